@@ -1,0 +1,1 @@
+"""Catalog integration on Spark and Delta Lake."""

@@ -1,0 +1,1 @@
+"""Running NumPy code over DataFrames."""

@@ -1,0 +1,130 @@
+"""Between Arrow, NumPy and SciPy, without Spark."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import DTypeLike
+from scipy.sparse import csr_array
+
+BATCH_ROWS = 65_536
+BATCH_BYTES = 16 * 2**20
+
+
+@dataclass(frozen=True)
+class Ragged:
+    """Rows of different lengths: row i is `values[offsets[i]:offsets[i + 1]]`, and `offsets[0]` is 0."""
+
+    values: np.ndarray
+    offsets: np.ndarray
+
+    @classmethod
+    def from_lengths(cls, values: np.ndarray, lengths: np.ndarray) -> "Ragged":
+        return cls(values, np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)]))
+
+    @classmethod
+    def ranges(cls, starts: np.ndarray, lengths: np.ndarray) -> "Ragged":
+        """Row i counts up from `starts[i]`."""
+        offsets = np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+        return cls(np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths), offsets)
+
+    @classmethod
+    def from_binary(cls, column: pa.Array, dtype: DTypeLike) -> "Ragged":
+        """The reverse of `to_binary`. A null is an empty row."""
+        raw = string_bytes(column)
+        return cls(raw.values.view(dtype), raw.offsets // np.dtype(dtype).itemsize)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+    def rows(self) -> np.ndarray:
+        """The row of each value."""
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    def positions(self) -> np.ndarray:
+        """The place of each value within its row."""
+        return np.arange(len(self.values)) - np.repeat(self.offsets[:-1], self.lengths)
+
+    def sums(self) -> np.ndarray:
+        filled = self.lengths > 0
+        totals = np.zeros(len(self), self.values.dtype)
+        totals[filled] = np.add.reduceat(self.values, self.offsets[:-1][filled])
+        return totals
+
+    def with_values(self, values: np.ndarray) -> "Ragged":
+        return Ragged(values, self.offsets)
+
+    def take(self, rows: np.ndarray) -> "Ragged":
+        at = Ragged.ranges(self.offsets[rows], self.lengths[rows])
+        return at.with_values(self.values[at.values])
+
+    def filter(self, keep: np.ndarray) -> "Ragged":
+        """Only the values where `keep` is true."""
+        return Ragged(self.values[keep], np.concatenate([[0], np.cumsum(keep)])[self.offsets])
+
+    def expand(self, table: "Ragged") -> "Ragged":
+        """Put the row of `table` that each value names in that value's place."""
+        taken = table.take(self.values)
+        return Ragged(taken.values, taken.offsets[self.offsets])
+
+    def counts(self, width: int) -> csr_array:
+        """(rows, width): how often each row holds each value."""
+        ones = np.ones(len(self.values), np.float32)
+        indices, pointers = self.values.astype(np.int32), self.offsets.astype(np.int32)
+        matrix = csr_array((ones, indices, pointers), shape=(len(self), width))
+        matrix.sum_duplicates()
+        return matrix
+
+    def to_binary(self) -> pa.Array:
+        """Each row's bytes as one cell. Spark copies such a cell whole, but an array element by element."""
+        offsets = (self.offsets * self.values.itemsize).astype(np.int32)
+        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(np.ascontiguousarray(self.values))]
+        return pa.Array.from_buffers(pa.binary(), len(self), buffers)
+
+    def to_list(self, values: pa.Array | None = None) -> pa.ListArray:
+        """An Arrow list column of these rows, or of `values` cut in the same way."""
+        return pa.ListArray.from_arrays(self.offsets.astype(np.int32), self.values if values is None else values)
+
+
+def string_bytes(column: pa.Array) -> Ragged:
+    """The bytes of a string or binary column. A null is an empty row."""
+    column = column.cast(pa.large_binary())
+    if column.null_count:
+        column = column.fill_null(b"")
+    if not len(column):
+        return Ragged(np.zeros(0, np.uint8), np.zeros(1, np.int64))
+    _, offset_buffer, data = column.buffers()
+    offsets = np.frombuffer(offset_buffer, np.int64, len(column) + 1, column.offset * 8)
+    return Ragged(np.frombuffer(data or b"", np.uint8)[offsets[0] : offsets[-1]], offsets - offsets[0])
+
+
+def group_offsets(*keys: np.ndarray) -> np.ndarray:
+    """Where each run of equal keys starts, and then the length."""
+    starts = np.zeros(len(keys[0]), bool)
+    starts[:1] = True
+    for key in keys:
+        starts[1:] |= key[1:] != key[:-1]
+    return np.append(np.flatnonzero(starts), len(starts))
+
+
+def concatenate(batches: list[pa.RecordBatch]) -> pa.RecordBatch:
+    columns = [pa.concat_arrays(parts) for parts in zip(*(batch.columns for batch in batches), strict=True)]
+    return pa.RecordBatch.from_arrays(columns, schema=batches[0].schema)
+
+
+def rebatch(batches: Iterable[pa.RecordBatch], rows: int = BATCH_ROWS) -> Iterator[pa.RecordBatch]:
+    """Join Spark's small batches, since the work on distinct tokens and on a model is paid once a batch."""
+    waiting: list[pa.RecordBatch] = []
+    for batch in batches:
+        if batch.num_rows:
+            waiting.append(batch)
+        if sum(part.num_rows for part in waiting) >= rows or sum(part.nbytes for part in waiting) >= BATCH_BYTES:
+            yield concatenate(waiting)
+            waiting = []
+    if waiting:
+        yield concatenate(waiting)

@@ -1,0 +1,67 @@
+"""Between DataFrames and Arrow."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+from pyspark.sql.types import StructType
+
+from catint_spark.compute.arrays import BATCH_ROWS, rebatch
+
+# Columns by name: Arrow arrays, NumPy arrays or lists.
+Columns = Mapping[str, Any] | pa.RecordBatch
+
+
+def spark_schema(schema: pa.Schema) -> StructType:
+    return from_arrow_schema(schema)
+
+
+def arrow_schema(frame: DataFrame) -> pa.Schema:
+    return to_arrow_schema(frame.schema)
+
+
+def as_batch(columns: Columns, schema: pa.Schema) -> pa.RecordBatch:
+    """Spark reads a batch's memory by the declared schema and converts nothing, so the types must be exact."""
+
+    def typed(values: Any, kind: pa.DataType) -> pa.Array:
+        if isinstance(values, pa.ChunkedArray):
+            values = values.combine_chunks()
+        array = values if isinstance(values, pa.Array) else pa.array(values, kind if type(values) is list else None)
+        return array if array.type == kind else array.cast(kind)
+
+    return pa.RecordBatch.from_arrays([typed(columns[field.name], field.type) for field in schema], schema=schema)
+
+
+def map_partitions(
+    frame: DataFrame, function: Callable[[Iterator[pa.RecordBatch]], Iterable[Columns]], schema: pa.Schema
+) -> DataFrame:
+    """Turn each partition's stream of batches into any number of batches with this schema."""
+
+    def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for columns in function(iter(batches)):
+            if (batch := as_batch(columns, schema)).num_rows:
+                yield batch
+
+    return frame.mapInArrow(run, spark_schema(schema))
+
+
+def map_batches(
+    frame: DataFrame, function: Callable[[pa.RecordBatch], Columns], schema: pa.Schema, rows: int = BATCH_ROWS
+) -> DataFrame:
+    """Apply a function to batches of about `rows` rows, none of them empty."""
+    return map_partitions(frame, lambda batches: map(function, rebatch(batches, rows)), schema)
+
+
+def collect(frame: DataFrame) -> pa.Table:
+    """Bring a small DataFrame to the driver."""
+    if hasattr(type(frame), "toArrow"):
+        return frame.toArrow()
+    return pa.Table.from_pylist([row.asDict(recursive=True) for row in frame.collect()], arrow_schema(frame))
+
+
+def from_columns(spark: SparkSession, columns: Columns | pa.Table, schema: pa.Schema) -> DataFrame:
+    """A DataFrame of data that the driver holds."""
+    table = pa.Table.from_batches([as_batch(columns, schema)])
+    return spark.createDataFrame(table if hasattr(DataFrame, "toArrow") else table.to_pylist(), spark_schema(schema))

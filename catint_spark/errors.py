@@ -1,0 +1,14 @@
+"""The errors that a user can fix."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class UserError(ValueError):
+    """A mistake in the input or the settings. The message says where, what and how to fix it."""
+
+
+def suggestion(name: str, choices: Iterable[str]) -> str:
+    """A sentence that names the nearest choice, with a space before it; empty when none is near."""
+    nearest = get_close_matches(name, list(choices), n=1, cutoff=0.5)
+    return f" Did you mean {nearest[0]}?" if nearest else ""

@@ -1,0 +1,42 @@
+"""The names and shapes that all parts share."""
+
+import pyarrow as pa
+
+KEY = ["provider", "product_id"]
+MASTER = "master"
+PATH_SEPARATOR = " > "
+
+PRODUCT = pa.schema(
+    [
+        ("provider", pa.string()),
+        ("product_id", pa.string()),
+        ("title", pa.string()),
+        ("description", pa.string()),
+        ("brand", pa.string()),
+        ("category", pa.string()),
+        ("price", pa.decimal128(18, 4)),
+        ("currency", pa.string()),
+        ("gtin", pa.string()),
+        ("mpn", pa.string()),
+        ("url", pa.string()),
+        ("image", pa.string()),
+        ("availability", pa.string()),
+        ("published", pa.bool_()),
+        ("parent_id", pa.string()),
+        ("source_category", pa.string()),
+        ("language", pa.string()),
+        ("categories", pa.list_(pa.string())),
+        ("fields", pa.map_(pa.string(), pa.string())),
+    ]
+)
+
+REJECT = pa.schema(
+    [
+        ("provider", pa.string()),
+        ("product_id", pa.string()),
+        ("source", pa.string()),
+        ("row", pa.int64()),
+        ("reason", pa.string()),
+        ("raw", pa.string()),
+    ]
+)

@@ -1,0 +1,1 @@
+"""Products to sparse features."""

@@ -1,0 +1,109 @@
+"""A batch of products as raw counts, by field and kind of token.
+
+Weights, IDF and brand masks belong to the models. A token has the same hash in every field.
+"""
+
+from typing import Literal, NamedTuple, get_args
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy.sparse import csr_array
+
+from catint_spark.compute.arrays import Ragged
+from catint_spark.text.hashing import combine, hash_grams, hash_strings
+from catint_spark.text.words import Tokens, stem, words_of
+
+Kind = Literal["stems", "bigrams", "last", "grams"]
+FEATURE_BITS = 20
+GRAM_SIZE = 4
+
+
+class Channel(NamedTuple):
+    """One kind of token from one text column: stems, pairs of stems, the last stem, or character grams."""
+
+    field: str
+    kind: Kind
+
+    @property
+    def source(self) -> "Channel":
+        """The channel that is kept in a column. Bigrams and the last word follow from the stems."""
+        return self if self.kind == "grams" else Channel(self.field, "stems")
+
+    @property
+    def column(self) -> str:
+        return f"_{self.field}_{self.source.kind}"
+
+
+def is_feature_column(name: str) -> bool:
+    return name.startswith("_") and name.rpartition("_")[2] in get_args(Kind)
+
+
+class Features:
+    """Reads a channel from the batch's feature column where it has one, and computes it from the text otherwise."""
+
+    def __init__(self, batch: pa.RecordBatch, language: str) -> None:
+        self.batch = batch
+        self.language = language
+        self._words: dict[str, Tokens] = {}
+        self._hashes: dict[Channel, Ragged] = {}
+
+    def words(self, field: str) -> Tokens:
+        if field not in self._words:
+            self._words[field] = words_of(self.batch.column(field))
+        return self._words[field]
+
+    def hashes(self, channel: Channel) -> Ragged:
+        """Each product's 32-bit token hashes, in the order of its text."""
+        if channel not in self._hashes:
+            self._hashes[channel] = self._compute(channel)
+        return self._hashes[channel]
+
+    def counts(self, channel: Channel, bits: int = FEATURE_BITS) -> csr_array:
+        """(products, 2**bits): a token's column is the low bits of its hash."""
+        hashes = self.hashes(channel)
+        return hashes.with_values(hashes.values & np.uint32(2**bits - 1)).counts(2**bits)
+
+    def spell(self, channel: Channel, positions: np.ndarray) -> pa.Array:
+        """The way back: the words behind `hashes(channel).values[positions]`. The batch must hold the text."""
+        words = self.words(channel.field)
+        if channel.kind == "grams":
+            grams = hash_grams(words.vocabulary, GRAM_SIZE)
+            return words.vocabulary.take(np.repeat(words.ids.values, grams.lengths[words.ids.values])[positions])
+        at = _word_positions(words.ids, channel.kind).values[positions]
+        first = words.vocabulary.take(words.ids.values[at])
+        if channel.kind != "bigrams":
+            return first
+        space = pa.scalar(" ", first.type)
+        return pc.binary_join_element_wise(first, words.vocabulary.take(words.ids.values[at + 1]), space)
+
+    def _compute(self, channel: Channel) -> Ragged:
+        if channel != channel.source:
+            stems = self.hashes(channel.source)
+            at = _word_positions(stems, channel.kind)
+            following = stems.values[at.values + 1] if channel.kind == "bigrams" else 0
+            return at.with_values(combine(stems.values[at.values], following).astype(np.uint32))
+        if channel.column in self.batch.schema.names:
+            return Ragged.from_binary(self.batch.column(channel.column), np.uint32)
+        words = self.words(channel.field)
+        if channel.kind == "grams":
+            grams = hash_grams(words.vocabulary, GRAM_SIZE)
+            return words.ids.expand(grams.with_values(grams.values.astype(np.uint32)))
+        return self._stems(words)
+
+    def _stems(self, words: Tokens) -> Ragged:
+        def hashed(language: str) -> np.ndarray:
+            return hash_strings(stem(words.vocabulary, language)).astype(np.uint32)
+
+        if "language" not in self.batch.schema.names or self.batch["language"].null_count == self.batch.num_rows:
+            return words.ids.with_values(hashed(self.language)[words.ids.values])
+        languages = pc.fill_null(self.batch["language"], self.language).dictionary_encode()
+        by_language = np.stack([hashed(language) for language in languages.dictionary.to_pylist()])
+        return words.ids.with_values(by_language[languages.indices.to_numpy()[words.ids.rows()], words.ids.values])
+
+
+def _word_positions(words: Ragged, kind: Kind) -> Ragged:
+    """Where each token of this kind starts among the words."""
+    if kind == "last":
+        return Ragged.ranges(words.offsets[1:] - 1, np.minimum(words.lengths, 1))
+    return Ragged.ranges(words.offsets[:-1], np.maximum(words.lengths - (kind == "bigrams"), 0))
