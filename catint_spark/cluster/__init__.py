@@ -1,0 +1,1 @@
+"""Grouping products into kinds, without labels."""
