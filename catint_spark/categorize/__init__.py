@@ -1,0 +1,1 @@
+"""Putting products into the categories of the master catalog."""
