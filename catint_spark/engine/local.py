@@ -46,7 +46,8 @@ def local_settings(jars: list[Path], small: bool) -> dict[str, str]:
         "spark.sql.session.timeZone": "UTC",
         "spark.sql.shuffle.partitions": str(cores if small else 4 * cores),
         "spark.databricks.delta.snapshotPartitions": "1",
-        "spark.python.daemon.module": "catint_spark.engine.daemon",
+        # With isolation, each query has a class loader of its own, and generated code is compiled again for each.
+        "spark.sql.artifact.isolation.enabled": "false",
         # Without these, glibc hands each large array back to the system and faults it in again.
         "spark.executorEnv.MALLOC_MMAP_THRESHOLD_": str(2**28),
         "spark.executorEnv.MALLOC_TRIM_THRESHOLD_": str(2**28),

@@ -1,0 +1,1 @@
+"""Timings and comparisons with peers. Run each as `python -m benchmarks.NAME`."""
