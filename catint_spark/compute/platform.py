@@ -1,11 +1,12 @@
 """The one place for what platforms differ in: their size, where results can wait, and how a model travels."""
 
+import os
 import pickle
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Generic, TypeVar
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
@@ -15,6 +16,7 @@ T = TypeVar("T")
 ROWS_PER_PARTITION = 250_000
 
 _cores: WeakKeyDictionary[SparkSession, int] = WeakKeyDictionary()
+_materialized: WeakSet[DataFrame] = WeakSet()
 _scratch: ContextVar[Callable[[DataFrame], DataFrame] | None] = ContextVar("scratch", default=None)
 
 
@@ -32,11 +34,17 @@ def partitions_for(spark: SparkSession, rows: int, rows_each: int = ROWS_PER_PAR
 
 
 def is_one_machine(spark: SparkSession) -> bool:
-    try:
-        master = spark.conf.get("spark.master", None) or ""
-    except Exception:  # serverless platforms refuse to show their settings, each with its own error
+    """Whether all of Spark runs on this machine, so that it sees our files and loses no executor."""
+    if "DATABRICKS_RUNTIME_VERSION" in os.environ:
         return False
+    if is_remote_session(spark) and spark.client.host not in ("localhost", "127.0.0.1", "::1"):
+        return False
+    master = spark.conf.get("spark.master", None) or ""
     return master == "local" or master.startswith("local[")
+
+
+def is_remote_session(spark: SparkSession) -> bool:
+    return type(spark).__module__.startswith("pyspark.sql.connect")
 
 
 @contextmanager
@@ -51,8 +59,11 @@ def scratch_space(store: Callable[[DataFrame], DataFrame]) -> Iterator[None]:
 
 def materialize(frame: DataFrame) -> DataFrame:
     """Compute a DataFrame now, and return one that reads the result."""
-    store = _scratch.get()
-    return store(frame) if store else frame.localCheckpoint()
+    if frame not in _materialized:
+        store = _scratch.get()
+        frame = store(frame) if store else frame.localCheckpoint()
+        _materialized.add(frame)
+    return frame
 
 
 class Shared(Generic[T]):

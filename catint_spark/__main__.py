@@ -1,0 +1,3 @@
+from catint_spark.cli import main
+
+main()

@@ -1,0 +1,54 @@
+"""Arguments that several commands take."""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from catint_spark.engine import spark_session
+from catint_spark.settings import Settings
+from catint_spark.settings.config import build_settings, merge, parse_assignments, read_config
+
+if TYPE_CHECKING:
+    from catint_spark.pipeline import Pipeline
+
+SMALL_BYTES = 16 * 2**20
+
+
+def add_warehouse(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--warehouse", required=True, metavar="DIR|CATALOG.SCHEMA", help="where the Delta tables are")
+
+
+def add_settings(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--config", metavar="FILE.toml", help="a file of settings")
+    parser.add_argument("--set", action="append", default=[], metavar="SECTION.KEY=VALUE", help="one setting")
+
+
+def settings_from(options: argparse.Namespace) -> Settings:
+    config = read_config(options.config) if options.config else {}
+    return build_settings(merge(config, parse_assignments(options.set)))
+
+
+def progress(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)
+
+
+def are_small(*paths: str) -> bool:
+    """Whether these are local files or folders, of few bytes in all."""
+    total = 0
+    for path in map(Path, paths):
+        if not path.exists():
+            return False
+        for file in path.rglob("*") if path.is_dir() else [path]:
+            total += file.stat().st_size if file.is_file() else 0
+            if total > SMALL_BYTES:
+                return False
+    return True
+
+
+def open_pipeline(options: argparse.Namespace) -> "Pipeline":
+    """For a command that reads a warehouse."""
+    spark = spark_session(small=are_small(options.warehouse))
+    from catint_spark.pipeline import Pipeline
+
+    return Pipeline(options.warehouse, spark=spark, progress=progress)
