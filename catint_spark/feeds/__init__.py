@@ -1,0 +1,1 @@
+"""Files and tables to products and rejects. Only `load` and `transport` import Spark."""

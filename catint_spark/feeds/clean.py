@@ -1,0 +1,213 @@
+"""Raw rows to products, by a feed's layout: Arrow in, Arrow out."""
+
+import json
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from catint_spark.feeds.headers import currency_in, is_option
+from catint_spark.feeds.identity import digests, identities
+from catint_spark.feeds.layout import Layout
+from catint_spark.feeds.outcomes import CLEANED, Flaw, Outcome
+from catint_spark.feeds.rows import FAULT, ROW, SKIP, Rows, any_filled
+from catint_spark.feeds.shops import OPTIONS
+from catint_spark.feeds.values.distinct import map_distinct, matches, where
+from catint_spark.feeds.values.gtins import parse_gtins
+from catint_spark.feeds.values.paths import join_levels, parse_paths
+from catint_spark.feeds.values.prices import Prices, currency_code, parse_prices
+from catint_spark.feeds.values.text import availability, first_url, flag, plain_text, without_placeholders
+
+Columns = dict[str, pa.Array]
+
+_RAW_CHARACTERS = 10_000
+_DELETIONS = frozenset({"delete", "deleted", "remove", "removed"})
+
+
+def _mask(flags: pa.Array) -> np.ndarray:
+    return pc.fill_null(flags, False).to_numpy(zero_copy_only=False)
+
+
+def _as_map(columns: Columns, length: int) -> pa.MapArray:
+    """The filled cells of each row, in the order of their names."""
+    names = sorted(name for name, column in columns.items() if column.null_count < length)
+    filled = np.zeros((length, len(names)), bool)
+    for at, name in enumerate(names):
+        filled[:, at] = _mask(columns[name].is_valid())
+    row, at = np.nonzero(filled)
+    values = pa.concat_arrays([columns[name] for name in names] or [pa.array([], pa.string())])
+    offsets = np.concatenate([[0], np.cumsum(filled.sum(axis=1))]).astype(np.int32)
+    return pa.MapArray.from_arrays(offsets, pa.array(names, pa.string()).take(at), values.take(at * length + row))
+
+
+class _Cleaner:
+    """Fills `values` a column at a time. Whatever can't be read stays in `fields` under its own header."""
+
+    def __init__(self, rows: Rows, layout: Layout) -> None:
+        self.rows, self.layout = rows, layout
+        self.values: Columns = {}
+        self.fields = {name: plain_text(rows.get(name)) for name in rows.headers if name not in layout.consumed}
+        self.flaws = np.zeros(len(rows), np.int8)
+
+    def cells(self, name: str) -> pa.Array:
+        return self.rows.first_of(self.layout.columns.get(name, ()))
+
+    def setting(self, key: str) -> pa.Array:
+        """A setting of each row's provider, or else of the feed."""
+        own, others = self.layout.own, self.layout.settings
+        if not others and getattr(own, key) is None:
+            return self.rows.get(None)
+        return map_distinct(
+            lambda name: getattr(others.get(name, own), key) or getattr(own, key), self.values["provider"]
+        )
+
+    def keep_unread(self, name: str, read: pa.Array) -> np.ndarray:
+        """Move the cells that gave no value into `fields`, and say which they are."""
+        if name not in self.layout.columns:
+            return np.zeros(len(self.rows), bool)
+        header = self.layout.columns[name][0]
+        unread = pc.and_(self.cells(name).is_valid(), read.is_null())
+        if unread.true_count:
+            self.fields[header] = where(unread, self.rows.get(header))
+        return _mask(unread)
+
+    def read_text(self) -> None:
+        provider = self.layout.provider
+        self.values["provider"] = pa.repeat(provider, len(self.rows)) if provider else self.cells("provider")
+        self.values["language"] = self.setting("language")
+        for name in ("title", "description"):
+            self.values[name] = plain_text(self.cells(name))
+        for name in ("brand", "mpn"):
+            self.values[name] = without_placeholders(plain_text(self.cells(name)))
+        for name in ("url", "parent_id"):
+            self.values[name] = without_placeholders(self.cells(name))
+        self.values["image"] = first_url(without_placeholders(self.cells("image")))
+
+    def read_paths(self) -> None:
+        if self.layout.levels:
+            paths = join_levels([without_placeholders(self.rows.get(name)) for name in self.layout.columns["category"]])
+        else:
+            paths = without_placeholders(self.cells("category"))
+        separators = self.layout.separators
+        self.values["category"], self.values["categories"] = parse_paths(paths, separators["category"])
+        self.values["source_category"], _ = parse_paths(self.cells("source_category"), separators["source_category"])
+
+    def _prices(self) -> Prices:
+        prices, marks = parse_prices(self.cells("price"), self.layout.decimal), self.setting("decimal")
+        for mark in set(marks.unique().to_pylist()) - {None, self.layout.decimal}:
+            theirs, other = pc.fill_null(pc.equal(marks, mark), False), parse_prices(self.cells("price"), mark)
+            prices = Prices(*(pc.if_else(theirs, new, old) for new, old in zip(other, prices, strict=True)))
+        return prices
+
+    def read_prices(self) -> None:
+        prices = self._prices()
+        unread, ambiguous = self.keep_unread("price", prices.amounts), _mask(prices.ambiguous)
+        self.flaws[unread] |= np.where(ambiguous[unread], Flaw.AMBIGUOUS_PRICE, Flaw.PRICE).astype(np.int8)
+        stated = map_distinct(currency_code, self.cells("currency"))
+        self.keep_unread("currency", stated)
+        in_header = pa.scalar(currency_in(self.layout.columns.get("price", [""])[0]), pa.string())
+        implied = pc.coalesce(pc.utf8_upper(self.setting("currency")), in_header, prices.likely_currencies)
+        self.values["price"] = prices.amounts
+        self.values["currency"] = pc.coalesce(prices.currencies, stated, where(prices.amounts.is_valid(), implied))
+
+    def read_codes_and_flags(self) -> None:
+        codes = [parse_gtins(self.rows.get(name)) for name in self.layout.columns.get("gtin", ())]
+        self.values["gtin"] = pc.coalesce(self.rows.get(None), *codes)
+        self.flaws[self.keep_unread("gtin", self.values["gtin"])] |= Flaw.GTIN.value
+        self.values["availability"] = map_distinct(availability, self.cells("availability"))
+        self.values["published"] = map_distinct(flag, self.cells("published"), pa.bool_())
+        self.keep_unread("published", self.values["published"])
+
+    def read_deletions(self) -> None:
+        header = self.layout.columns.get("deleted", [""])[0]
+        is_flag = "delete" in header or "remove" in header
+        said = map_distinct(
+            lambda cell: cell.lower() in _DELETIONS or (is_flag and flag(cell)), self.cells("deleted"), pa.bool_()
+        )
+        self.values["deleted"] = pc.fill_null(said, False)
+        if is_flag or (self.layout.partial and header != "status"):
+            self.fields.pop(header, None)
+
+    def read_ids(self) -> None:
+        options = [self.fields[name] for name in sorted(self.fields) if is_option(name)]
+        if "title" not in self.layout.columns:  # then its fields are all that a record has
+            options = [self.fields[name] for name in sorted(self.fields)]
+        written = self.rows.get(None)
+        for column in options:
+            written = pc.coalesce(pc.binary_join_element_wise(written, column, "/"), written, column)
+        self.values["options"] = pc.coalesce(self.rows.get(OPTIONS), written)
+        ids = self.cells("id")
+        missing = pc.and_(ids.is_null(), pc.or_(self.values["title"].is_valid(), pa.array(self.has_codes())))
+        if missing.true_count:
+            parts = [self.values[name].filter(missing) for name in ("title", "brand", "gtin", "mpn", "options")]
+            ids = pc.replace_with_mask(ids, missing, digests(identities(parts), 8))
+            self.flaws[_mask(missing)] |= Flaw.NO_ID.value
+        self.values["product_id"] = ids
+
+    def has_codes(self) -> np.ndarray:
+        return any_filled([self.values["gtin"], self.values["mpn"]], len(self.rows))
+
+    def has_content(self) -> np.ndarray:
+        """Some text, a code, or a field to match on. Beside an empty title, a field of bare numbers is too little."""
+        found = self.has_codes() | any_filled([self.values["title"], self.values["description"]], len(self.rows))
+        if not found.all():
+            pattern = r"\pL\pL" if "title" in self.layout.columns else "."
+            for name in self.fields.keys() - self.layout.consumed:
+                found |= _mask(matches(self.fields[name], pattern))
+        return found
+
+    def reasons(self) -> pa.Array:
+        """Why each row is rejected; null for the others."""
+        empty = np.zeros(len(self.rows), bool) if self.layout.partial else ~self.has_content()
+        checks = {
+            "the row names no provider": _mask(self.values["provider"].is_null()),
+            "the row has no title, description or other content": empty,
+            "the row has no id, and no title or code to make one from": _mask(self.values["product_id"].is_null()),
+        }
+        reasons = self.rows.get(FAULT)
+        for reason, failed in checks.items():
+            if failed.any():
+                reasons = pc.coalesce(reasons, pc.if_else(pa.array(failed), reason, None))
+        return reasons
+
+    def skipped(self) -> np.ndarray:
+        """Parents and image rows, headers that come again, and what a whole feed lists as deleted."""
+        names = [name for name in self.rows.headers if name in self.layout.consumed][:3]
+        is_header = np.full(len(self.rows), len(names) > 1)
+        for name in names:
+            is_header &= _mask(pc.equal(self.rows.get(name), self.rows.headers[name]))
+        gone = _mask(self.values["deleted"]) & (not self.layout.partial)
+        return (_mask(self.rows.get(SKIP, pa.bool_())) & _mask(self.rows.get(FAULT).is_null())) | is_header | gone
+
+
+def _raw(rows: Rows, chosen: pa.Array) -> pa.Array:
+    """The chosen rows as JSON objects; null for the others."""
+    records = rows.batch.select(list(rows.headers)).filter(chosen).to_pylist()
+    filled = ({rows.headers[name]: cell[:_RAW_CHARACTERS] for name, cell in row.items() if cell} for row in records)
+    texts = pa.array([json.dumps(row, ensure_ascii=False) for row in filled], pa.string())
+    return pc.replace_with_mask(rows.get(None), chosen, texts) if records else rows.get(None)
+
+
+def clean(rows: Rows, layout: Layout, feed: int) -> pa.RecordBatch:
+    """One row of CLEANED for each raw row."""
+    cleaner = _Cleaner(rows, layout)
+    cleaner.read_text()
+    cleaner.read_paths()
+    cleaner.read_prices()
+    cleaner.read_codes_and_flags()
+    cleaner.read_deletions()
+    cleaner.read_ids()
+    reasons = cleaner.reasons()
+    outcomes = np.select([cleaner.skipped(), _mask(reasons.is_valid())], [Outcome.SKIPPED, Outcome.REJECTED])
+    rejected = pa.array(outcomes == Outcome.REJECTED)
+    columns = cleaner.values | {
+        "fields": _as_map(cleaner.fields, len(rows)),
+        "feed": pa.array(np.full(len(rows), feed, np.int32)),
+        "row": rows.get(ROW),
+        "outcome": pa.array(outcomes.astype(np.int8)),
+        "flaws": pa.array(np.where(outcomes == Outcome.PRODUCT, cleaner.flaws, 0).astype(np.int8)),
+        "source": pc.if_else(rejected, rows.file, None),
+        "reason": reasons,
+        "raw": _raw(rows, rejected),
+    }
+    return pa.RecordBatch.from_arrays([columns[name] for name in CLEANED.names], schema=CLEANED)

@@ -1,0 +1,98 @@
+"""Feeds to DataFrames: survey each feed, lay it out, clean its rows, and fold the repeats."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from catint_spark.compute.frames import from_columns, map_partitions
+from catint_spark.compute.groups import grouped
+from catint_spark.compute.platform import cores, materialize, partitions_for
+from catint_spark.feeds.clean import clean
+from catint_spark.feeds.layout import Feed, Layout
+from catint_spark.feeds.outcomes import CLEANED, Outcome
+from catint_spark.feeds.repeats import fold_repeats
+from catint_spark.feeds.reports import TALLY_KEYS, plan_feeds, report_feeds
+from catint_spark.feeds.rows import PART_ROWS
+from catint_spark.feeds.source import FeedReport, Source
+from catint_spark.feeds.transport import Spill, read_with_spark, union, unpack
+from catint_spark.schema import KEY, PRODUCT, REJECT
+from catint_spark.settings import Settings
+
+
+@dataclass(frozen=True)
+class Load:
+    products: DataFrame  # PRODUCT and `deleted`, unique by key
+    rejects: DataFrame
+    reports: list[FeedReport]  # one for each source, in order
+
+
+def _with(cleaned: DataFrame, outcome: Outcome) -> DataFrame:
+    return cleaned.where(F.col("outcome") == outcome.value)
+
+
+def _clean(parts: DataFrame, layouts: Mapping[int, Layout], rows: int) -> DataFrame:
+    def clean_parts(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        return (clean(part, layouts[feed], feed) for feed, part in unpack(batches) if len(part))
+
+    cleaned = map_partitions(parts, clean_parts, CLEANED)
+    tasks = cores(parts.sparkSession)
+    # A few parts would leave cores idle in every later stage.
+    return materialize(cleaned.repartition(tasks, *KEY) if rows < 2 * tasks * PART_ROWS else cleaned)
+
+
+def _repeated_keys(cleaned: DataFrame) -> DataFrame:
+    """As hashes, which are quicker to count. A collision only sends a product through the fold unchanged."""
+    counts = _with(cleaned, Outcome.PRODUCT).groupBy(F.xxhash64(*KEY).alias("key_hash")).count()
+    return counts.where(F.col("count") > 1)
+
+
+def _tally(cleaned: DataFrame) -> list[dict[str, Any]]:
+    return [row.asDict() for row in cleaned.groupBy(*TALLY_KEYS).count().collect()]
+
+
+def _fold(cleaned: DataFrame) -> DataFrame:
+    """Only the rows that share a key are shuffled."""
+    repeated = _repeated_keys(cleaned)
+    rows = repeated.agg(F.sum("count")).collect()[0][0]
+    if not rows:
+        return cleaned
+    keyed = cleaned.withColumn("key_hash", F.when(F.col("outcome") == Outcome.PRODUCT.value, F.xxhash64(*KEY)))
+    single, shared = (keyed.join(repeated, "key_hash", how).select(*CLEANED.names) for how in ("anti", "semi"))
+    groups = grouped(shared, KEY, partitions_for(cleaned.sparkSession, rows))
+    return materialize(single.union(groups.rows(lambda whole: fold_repeats(whole.batch), CLEANED)))
+
+
+def load_feeds(
+    spark: SparkSession, sources: Sequence[Source], settings: Settings, id_columns: Mapping[str, str]
+) -> Load:
+    """Read all the sources together. One that can't be read whole gets a report with an error, and gives no rows.
+
+    `id_columns` has the header that each provider's ids came from the last time.
+    """
+    feeds = [Feed(source, settings) for source in sources]
+    remote = {number: feed for number, feed in enumerate(feeds) if feed.source.needs_spark}
+    with TemporaryDirectory(prefix="catint-") as folder:
+        spill = Spill(spark, Path(folder))
+        surveys = spill.read({number: feed for number, feed in enumerate(feeds) if number not in remote})
+        remote_parts, remote_surveys = read_with_spark(spark, remote)
+        surveys |= remote_surveys
+        plans = plan_feeds(feeds, [surveys[number] for number in range(len(feeds))], id_columns)
+        layouts = {number: plan.layout for number, plan in enumerate(plans) if plan.layout}
+        if layouts:
+            rows = sum(surveys[number].rows for number in layouts)
+            tasks = partitions_for(spark, rows)
+            usable = [parts.where(F.col("feed").isin(list(layouts))).repartition(tasks) for parts in remote_parts]
+            cleaned = _fold(_clean(union([*spill.parts(layouts, tasks), *usable]), layouts, rows))
+        else:
+            cleaned = from_columns(spark, CLEANED.empty_table(), CLEANED)
+    return Load(
+        products=_with(cleaned, Outcome.PRODUCT).select(*PRODUCT.names, "deleted"),
+        rejects=_with(cleaned, Outcome.REJECTED).select(*REJECT.names),
+        reports=report_feeds(plans, _tally(cleaned) if layouts else []),
+    )

@@ -1,0 +1,65 @@
+"""A small local feed without Spark, through the same steps as `load_feeds`."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from catint_spark.compute.arrays import concatenate
+from catint_spark.feeds.clean import clean
+from catint_spark.feeds.files import Hints, read_local
+from catint_spark.feeds.headers import field_name
+from catint_spark.feeds.layout import Feed
+from catint_spark.feeds.limits import FeedError
+from catint_spark.feeds.outcomes import Outcome
+from catint_spark.feeds.repeats import fold_repeats
+from catint_spark.feeds.reports import TALLY_KEYS, plan_feeds, report_feeds
+from catint_spark.feeds.rows import FAULT, ROW
+from catint_spark.feeds.source import FeedReport, Source
+from catint_spark.feeds.survey import Survey
+from catint_spark.schema import PRODUCT, REJECT
+from catint_spark.settings import Settings
+
+
+@dataclass(frozen=True)
+class LocalLoad:
+    products: pa.Table  # PRODUCT and `deleted`, in the order of the rows
+    rejects: pa.Table
+    report: FeedReport
+
+
+def _folded(cleaned: pa.RecordBatch) -> pa.Table:
+    is_product = pc.equal(cleaned["outcome"], Outcome.PRODUCT.value)
+    products = [fold_repeats(cleaned.filter(is_product))] if is_product.true_count else []
+    return pa.Table.from_batches([*products, cleaned.filter(pc.invert(is_product))]).sort_by("row")
+
+
+def read_feed(source: Source, settings: Settings) -> LocalLoad:
+    """A feed's products, all in memory. Raises UserError if it can't be read whole."""
+    feed, survey, parts = Feed(source, settings), Survey(), []
+    for rows, of_part in feed.surveyed(read_local(source.path, feed.hints)):
+        parts.append(rows)
+        survey.add(of_part)
+    [plan] = plan_feeds([feed], [survey], {})
+    if not plan.layout:
+        raise FeedError(plan.report.error)
+    cleaned = _folded(concatenate([clean(rows, plan.layout, 0) for rows in parts if len(rows)]))
+    counts = cleaned.group_by(TALLY_KEYS).aggregate([([], "count_all")]).to_pylist()
+    [report] = report_feeds([plan], ({**tally, "count": tally["count_all"]} for tally in counts))
+    products = cleaned.filter(pc.equal(cleaned["outcome"], Outcome.PRODUCT.value)).select([*PRODUCT.names, "deleted"])
+    rejects = cleaned.filter(pc.equal(cleaned["outcome"], Outcome.REJECTED.value)).select(REJECT.names)
+    return LocalLoad(products, rejects, report)
+
+
+def read_rows(path: str, headers: Iterable[str] = ()) -> Iterator[tuple[int, dict[str, str]]]:
+    """Any small table, such as corrections: each row's number, and its filled cells under their folded headers.
+
+    `headers` are those to expect, which helps to find them below a title. A broken row raises UserError.
+    """
+    for rows in read_local(path, Hints(headers=frozenset(map(field_name, headers)))):
+        for cells in rows.batch.to_pylist():
+            number = cells.pop(ROW)
+            if fault := cells.pop(FAULT, None):
+                raise FeedError(f"{rows.file}, row {number}: {fault}. Correct or remove it.")
+            yield number, {name: cell for name, cell in cells.items() if cell is not None}

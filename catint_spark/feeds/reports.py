@@ -1,0 +1,116 @@
+"""From the surveys to layouts, and from the cleaned rows' counts to reports."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from catint_spark.errors import UserError
+from catint_spark.feeds.layout import Feed, Layout, lay_out, naming
+from catint_spark.feeds.limits import FeedError
+from catint_spark.feeds.outcomes import PHRASES, Flaw, Outcome
+from catint_spark.feeds.source import FeedReport
+from catint_spark.feeds.survey import Survey
+from catint_spark.schema import PRODUCT
+
+TALLY_KEYS = ["feed", "provider", "outcome", "flaws"]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A feed after its survey: either it has a layout, or its report has an error."""
+
+    layout: Layout | None
+    report: FeedReport
+
+
+def _given_columns(layout: Layout, survey: Survey) -> tuple[str, ...]:
+    given = {"provider", "product_id", *layout.columns}
+    if "category" in given:
+        given.add("categories")
+    if any(survey.columns[name].signed for name in layout.columns.get("price", ())):
+        given.add("currency")
+    if survey.columns.keys() - layout.consumed - set(layout.columns.get("deleted", ())):
+        given.add("fields")
+    return tuple(name for name in PRODUCT.names if name in given)
+
+
+def _plan(feed: Feed, survey: Survey, id_columns: Mapping[str, str]) -> Plan:
+    named_by, providers = naming(feed, survey)
+    source = replace(feed.source, partial=feed.source.partial or feed.own.partial)
+    report = FeedReport(source, None, dict.fromkeys(providers, 0), named_by, formats=tuple(sorted(survey.formats)))
+    try:
+        layout = lay_out(feed, survey, id_columns)
+    except FeedError as error:
+        # A feed that poses as the master must not get the master held.
+        providers = tuple(name for name in providers if named_by == "name" or name.lower() != "master")
+        return Plan(None, replace(report, error=str(error), providers=dict.fromkeys(providers, 0)))
+    mapping = {name: tuple(survey.columns[header].header for header in layout.columns[name]) for name in layout.columns}
+    id_column = layout.columns["id"][0] if "id" in layout.columns else None
+    return Plan(layout, replace(report, columns=_given_columns(layout, survey), id_column=id_column, mapping=mapping))
+
+
+def _refuse_shared_providers(plans: Sequence[Plan]) -> None:
+    first_of: dict[str, FeedReport] = {}
+    for report in (plan.report for plan in plans):
+        for provider in report.providers:
+            first = first_of.setdefault(provider, report)
+            if first is not report and (first.named_by, report.named_by) != ("name", "name"):
+                raise UserError(
+                    f"{first.source.label} and {report.source.label} would both be the provider {provider}. "
+                    "Name each with --feed PROVIDER=PATH, and use one name for parts of one catalog."
+                )
+
+
+def plan_feeds(feeds: Sequence[Feed], surveys: Sequence[Survey], id_columns: Mapping[str, str]) -> list[Plan]:
+    plans = [_plan(feed, survey, id_columns) for feed, survey in zip(feeds, surveys, strict=True)]
+    _refuse_shared_providers(plans)
+    # Half a catalog would retire the other half.
+    failed = {name: plan.report.source.label for plan in plans if not plan.layout for name in plan.report.providers}
+    for at, plan in enumerate(plans):
+        if plan.layout and plan.layout.provider in failed:
+            error = f"{plan.report.source.label}: it is held with {failed[plan.layout.provider]}, of the same provider."
+            plans[at] = Plan(None, replace(plan.report, error=error))
+    return plans
+
+
+def _notes(layout: Layout, flaws: Counter[Flaw]) -> tuple[str, ...]:
+    section = f"providers.{layout.provider or 'NAME'}"
+    notes = {
+        Flaw.AMBIGUOUS_PRICE: "The price column doesn't show what a price like 1,234 or 1.234 means, so such prices "
+        f"are left empty. Set {section}.decimal to '.' or ','.",
+        Flaw.NO_ID: "Rows without an id got one from their title, brand, codes and options. "
+        f"If a column holds ids, name it with {section}.columns.id.",
+        Flaw.SHARED_ID: "Different products share an id. All are kept, and all but one have a ~ and a suffix after it.",
+    }
+    return tuple(note for flaw, note in notes.items() if flaws[flaw])
+
+
+def _report(plan: Plan, tallies: Iterable[Mapping[str, Any]]) -> FeedReport:
+    if not plan.layout:
+        return plan.report
+    outcomes, flaws, providers = Counter[int](), Counter[Flaw](), dict(plan.report.providers)
+    for tally in tallies:
+        outcomes[tally["outcome"]] += tally["count"]
+        flaws.update(dict.fromkeys(Flaw(tally["flaws"]), tally["count"]))
+        if tally["outcome"] == Outcome.PRODUCT:
+            providers[tally["provider"]] += tally["count"]
+    return replace(
+        plan.report,
+        providers=providers,
+        rows=outcomes.total(),
+        products=outcomes[Outcome.PRODUCT],
+        rejected=outcomes[Outcome.REJECTED],
+        skipped=outcomes[Outcome.SKIPPED],
+        merged=outcomes[Outcome.MERGED],
+        problems={phrase: flaws[flaw] for flaw, phrase in PHRASES.items() if flaws[flaw]},
+        notes=_notes(plan.layout, flaws),
+    )
+
+
+def report_feeds(plans: Sequence[Plan], tallies: Iterable[Mapping[str, Any]]) -> list[FeedReport]:
+    """`tallies` has the `count` of cleaned rows for each combination of TALLY_KEYS."""
+    by_feed: list[list[Mapping[str, Any]]] = [[] for _ in plans]
+    for tally in tallies:
+        by_feed[tally["feed"]].append(tally)
+    return [_report(plan, counted) for plan, counted in zip(plans, by_feed, strict=True)]

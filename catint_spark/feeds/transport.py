@@ -1,0 +1,194 @@
+"""How raw rows reach the executors.
+
+The client reads its own files, since nobody else may see them. Spark reads URIs and tables, with its credentials.
+Either way the result is a DataFrame with one cell for each part, and a survey of each feed.
+"""
+
+import io
+import pickle
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import reduce
+from pathlib import Path
+
+import pyarrow as pa
+from pyspark.errors import PySparkException
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from catint_spark.compute.arrays import rebatch
+from catint_spark.compute.frames import Columns, from_columns, map_partitions
+from catint_spark.compute.platform import is_one_machine, materialize
+from catint_spark.feeds.files import is_feed_file, read_file, read_local
+from catint_spark.feeds.formats.columnar import read_batch
+from catint_spark.feeds.layout import Feed
+from catint_spark.feeds.limits import MIB, FeedError, FileError
+from catint_spark.feeds.rows import PART_ROWS, Rows, as_rows
+from catint_spark.feeds.source import Source, has_file_suffix, without_secrets
+from catint_spark.feeds.survey import Survey
+
+# A part's rows are in `data`, or, where the executors share the client's disk, in the file at `path`.
+PART = pa.schema([("feed", pa.int32()), ("data", pa.binary()), ("path", pa.string())])
+_SURVEYED_PART = PART.append(pa.field("survey", pa.binary()))
+_UPLOAD_BYTES = 32 * MIB  # well below the size of a Spark Connect message
+_READERS = 4
+
+
+def _pack(rows: Rows, compression: str | None) -> pa.Buffer:
+    """Parts last no longer than a run, so what describes them can be a pickle."""
+    described = rows.batch.replace_schema_metadata({"rows": pickle.dumps(replace(rows, batch=None))})
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, described.schema, options=pa.ipc.IpcWriteOptions(compression=compression)) as writer:
+        writer.write_batch(described)
+    return sink.getvalue()
+
+
+def unpack(parts: Iterable[pa.RecordBatch]) -> Iterator[tuple[int, Rows]]:
+    """The feed and the rows of each part."""
+    for batch in parts:
+        for feed, data, path in zip(batch["feed"].to_pylist(), batch["data"], batch["path"].to_pylist(), strict=True):
+            reader = pa.ipc.open_stream(pa.memory_map(path) if path else data.as_buffer())
+            yield feed, replace(pickle.loads(reader.schema.metadata[b"rows"]), batch=reader.read_next_batch())
+
+
+@dataclass(frozen=True)
+class Spill:
+    """The client's files, parsed and waiting in a folder, so that its memory holds only a part at a time."""
+
+    spark: SparkSession
+    folder: Path
+
+    @property
+    def is_shared(self) -> bool:
+        """A Connect server may call itself local and still be on another machine."""
+        return is_one_machine(self.spark) and ".connect." not in type(self.spark).__module__
+
+    def read(self, feeds: Mapping[int, Feed]) -> dict[int, Survey]:
+        compression = None if not feeds or self.is_shared else "zstd"
+
+        def read_one(number: int) -> Survey:
+            feed, survey = feeds[number], Survey()
+            try:
+                for at, (rows, of_part) in enumerate(feed.surveyed(read_local(feed.source.path, feed.hints))):
+                    survey.add(of_part)
+                    (self.folder / f"{number}-{at}").write_bytes(_pack(rows, compression))
+            except FeedError as error:
+                survey.error = str(error)
+            return survey
+
+        with ThreadPoolExecutor(_READERS) as pool:
+            return dict(zip(feeds, pool.map(read_one, feeds), strict=True))
+
+    def parts(self, numbers: Iterable[int], partitions: int) -> list[DataFrame]:
+        found = [(number, file) for number in numbers for file in self.folder.glob(f"{number}-*")]
+        found.sort(key=lambda part: (-part[1].stat().st_size, part[1]))
+        if found and self.is_shared:
+            return [self._by_path(found, partitions)]
+        uploads = list(_in_lots(found))
+        if len(uploads) == 1:
+            return [self._upload(uploads[0])]
+        return [materialize(self._upload(lot)) for lot in uploads]
+
+    def _by_path(self, found: list[tuple[int, Path]], partitions: int) -> DataFrame:
+        """Dealt out by size, so that the tasks take equally long."""
+        partitions = min(partitions, len(found))
+        tasks = self.spark.range(0, partitions, 1, partitions).select(F.col("id").cast("int").alias("task"))
+        places = F.explode(F.sequence("task", F.lit(len(found) - 1), F.lit(partitions))).alias("place")
+        feeds, paths = (F.lit(list(values)) for values in zip(*((n, str(file)) for n, file in found), strict=True))
+        data = F.lit(None).cast("binary").alias("data")
+        place = F.col("place")
+        return tasks.select(places).select(feeds[place].alias("feed"), data, paths[place].alias("path"))
+
+    def _upload(self, lot: list[tuple[int, Path]]) -> DataFrame:
+        data = [file.read_bytes() for _, file in lot]
+        return from_columns(self.spark, {"feed": [n for n, _ in lot], "data": data, "path": [None] * len(lot)}, PART)
+
+
+def _in_lots(found: list[tuple[int, Path]]) -> Iterator[list[tuple[int, Path]]]:
+    lot: list[tuple[int, Path]] = []
+    size = 0
+    for part in found:
+        lot.append(part)
+        size += part[1].stat().st_size
+        if size >= _UPLOAD_BYTES or part is found[-1]:
+            yield lot
+            lot, size = [], 0
+
+
+def _open(spark: SparkSession, source: Source) -> tuple[str | None, DataFrame]:
+    """A table with the name of its format, or else no name and the files' bytes."""
+    if source.is_table:
+        return "table", spark.table(source.path)
+    path = source.path if source.is_uri else str(Path(source.path).absolute())
+    if not has_file_suffix(path.removesuffix(".delta")):
+        try:
+            if (table := spark.read.format("delta").load(path)).columns:
+                return "Delta", table
+        except PySparkException:
+            if not source.is_uri:
+                raise
+    files = spark.read.format("binaryFile").option("recursiveFileLookup", "true").load(path)
+    names = files.inputFiles()
+    if names and all(name.endswith(".parquet") for name in names):
+        return "Parquet", spark.read.option("mergeSchema", "true").parquet(path)
+    wanted = [name for name in names if len(names) == 1 or is_feed_file(name.rpartition("/")[2])]
+    if len(wanted) < len(names):
+        files = spark.read.format("binaryFile").load(wanted)
+    return None, files.select("path", "content")
+
+
+def _surveyed_parts(number: int, feed: Feed, table_format: str | None, frame: DataFrame) -> DataFrame:
+    def raw_rows(batches: Iterator[pa.RecordBatch]) -> Iterator[Rows]:
+        if table_format:
+            found = (cells for batch in rebatch(batches, PART_ROWS) for cells in read_batch(table_format, batch, None))
+            yield from (as_rows(feed.source.label, cells) for cells in found)
+            return
+        for batch in batches:
+            for path, content in zip(batch["path"].to_pylist(), batch["content"], strict=True):
+                yield from read_file(without_secrets(path), io.BytesIO(content.as_py()), feed.hints)
+
+    def cell(data: bytes | None, survey: Survey) -> Columns:
+        return {"feed": [number], "data": [data], "path": [None], "survey": [pickle.dumps(survey)]}
+
+    def read(batches: Iterator[pa.RecordBatch]) -> Iterator[Columns]:
+        try:
+            for rows, survey in feed.surveyed(raw_rows(batches)):
+                yield cell(_pack(rows, "lz4").to_pybytes(), survey)
+        except (FeedError, FileError) as error:
+            yield cell(
+                None, Survey(error=str(error.in_file(feed.source.label) if isinstance(error, FileError) else error))
+            )
+            for _ in batches:  # Spark expects its input to be read to the end
+                pass
+
+    return map_partitions(frame, read, _SURVEYED_PART)
+
+
+def _spark_error(source: Source, error: Exception) -> Survey:
+    cause = without_secrets(str(getattr(error, "java_exception", error))).strip().splitlines()[0][:300]
+    what = "there is no such file, and Spark can't read it as a table" if source.is_table else "Spark can't read it"
+    return Survey(error=f"{source.label}: {what}. Check the name and the access rights. ({cause})")
+
+
+def union(frames: Sequence[DataFrame]) -> DataFrame:
+    return reduce(lambda left, right: left.union(right), frames)
+
+
+def read_with_spark(spark: SparkSession, feeds: Mapping[int, Feed]) -> tuple[list[DataFrame], dict[int, Survey]]:
+    """The parts and surveys of URIs and tables. All are read in one job, unless one of them fails."""
+    if not feeds:
+        return [], {}
+    try:
+        frames = [_surveyed_parts(number, feed, *_open(spark, feed.source)) for number, feed in feeds.items()]
+        parts = materialize(union(frames))
+    except Exception as error:  # each file system and each kind of session has errors of its own
+        if len(feeds) == 1:
+            return [], {number: _spark_error(feed.source, error) for number, feed in feeds.items()}
+        items = list(feeds.items())
+        halves = [read_with_spark(spark, dict(half)) for half in (items[: len(items) // 2], items[len(items) // 2 :])]
+        return halves[0][0] + halves[1][0], halves[0][1] | halves[1][1]
+    surveys = {number: Survey() for number in feeds}
+    for row in parts.select("feed", "survey").collect():
+        surveys[row.feed].add(pickle.loads(row.survey))
+    return [parts.select(*PART.names)], surveys

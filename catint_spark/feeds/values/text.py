@@ -1,0 +1,93 @@
+"""HTML, entities and stray spacing to plain text; and the small vocabularies of flags and stock."""
+
+import html
+import re
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from selectolax.lexbor import LexborHTMLParser
+
+from catint_spark.feeds.values.distinct import map_distinct, matches, where
+
+_BLOCKS = "p|br|div|li|ul|ol|dl|dt|dd|h[1-6]|hr|table|thead|tbody|tr|td|th|section|article|blockquote|pre|img|option"
+_OTHERS = "a|b|i|u|em|strong|span|font|sup|sub|small|center|meta|link|style|script|iframe|html|body"
+# Only real tags count, so that `Size <M>` and `<5 kg` stay as they are.
+_TAG = re.compile(rf"</?(?:{_BLOCKS}|{_OTHERS})(?:\s[^<>]*)?/?>|<!--", re.IGNORECASE)
+_BLOCK_TAG = re.compile(rf"<(?=/?(?:{_BLOCKS})[\s/>])", re.IGNORECASE)
+_ENTITY = re.compile(r"&#?\w{1,32};")
+_SPACES = r"[\x00-\x20\x7f\x{85}\x{a0}\x{2000}-\x{200b}\x{2028}\x{2029}\x{202f}\x{3000}\x{feff}]"
+_MARKUP = r"<[A-Za-z/!]|&#?\w+;"
+_UNTIDY = rf"{_MARKUP}|  |{_SPACES.replace('x20', 'x1f', 1)}"
+_MAX_TAGS = 20_000  # the parser's time grows with the square of the nesting
+
+_PLACEHOLDERS = pa.array(["NULL", "null", "NaN", "nan", "None", "N/A", "n/a", "#N/A", "\\N", "-", "--"])
+_YES = frozenset({"1", "true", "yes", "y", "t", "x", "ja", "oui", "si", "sí", "wahr", "vrai", "active", "published"})
+_NO = frozenset({"0", "-1", "false", "no", "n", "f", "nein", "non", "falsch", "faux", "draft", "archived", "inactive"})
+_STOCK = {
+    "in_stock": ("instock", "available", "limitedavailability", "onlineonly", "instoreonly"),
+    "out_of_stock": ("outofstock", "soldout", "unavailable", "notavailable", "discontinued"),
+    "preorder": ("preorder", "presale"),
+    "backorder": ("backorder", "onbackorder"),
+}
+_STOCK_OF = {word: state for state, words in _STOCK.items() for word in words}
+
+
+def _unescape(text: str) -> str:
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+
+
+def without_markup(text: str) -> str:
+    """Feeds often escape their HTML twice, so this undoes two layers."""
+    for _ in range(2):
+        if not _TAG.search(text):
+            text = _unescape(text)
+        elif text.count("<") > _MAX_TAGS:
+            text = _unescape(re.sub(r"<[^<>]*>", " ", text))
+        else:
+            page = LexborHTMLParser(_BLOCK_TAG.sub(" <", text))
+            page.strip_tags(["script", "style"])
+            text = page.body.text() if page.body else ""
+    return text
+
+
+def plain_text(texts: pa.Array) -> pa.Array:
+    """Text without markup, on one line. Only the cells that need it are touched."""
+    untidy = matches(texts, _UNTIDY)
+    if not untidy.true_count:
+        return texts
+    some = texts.filter(untidy)
+    marked = matches(some, _MARKUP)
+    some = pc.replace_with_mask(some, marked, map_distinct(without_markup, some.filter(marked)))
+    some = pc.utf8_trim(
+        pc.replace_substring_regex(some, rf"{_SPACES}{{2,}}|{_SPACES.replace('x20', 'x1f', 1)}", " "), " "
+    )
+    return pc.replace_with_mask(texts, untidy, where(pc.not_equal(some, ""), some))
+
+
+def without_placeholders(texts: pa.Array) -> pa.Array:
+    """Null for the words that databases and spreadsheets write in place of nothing."""
+    is_placeholder = pc.is_in(texts, _PLACEHOLDERS)
+    return where(pc.invert(is_placeholder), texts) if is_placeholder.true_count else texts
+
+
+def first_url(texts: pa.Array) -> pa.Array:
+    """The first of a list of links."""
+    listed = matches(texts, r"^\[|[,|;\s]https?://")
+    if not listed.true_count:
+        return texts
+    firsts = pc.replace_substring_regex(
+        texts.filter(listed), r"""(?s)^[\["' ]+|["']?[,|;\s]+["']?https?://.*|["']?\]$""", ""
+    )
+    return pc.replace_with_mask(texts, listed, where(pc.not_equal(firsts, ""), firsts))
+
+
+def flag(text: str) -> bool | None:
+    word = text.lower().removesuffix(".0")
+    return True if word in _YES else False if word in _NO else None
+
+
+def availability(text: str) -> str:
+    """One of Google's four states, or the text itself when it names none of them."""
+    if (in_stock := flag(text)) is not None:
+        return "in_stock" if in_stock else "out_of_stock"
+    return _STOCK_OF.get(re.sub(r"^.*schema\.org/|[\s_-]", "", text.lower()), text)
