@@ -1,49 +1,82 @@
-"""Clustering over DataFrames."""
+"""Cluster DataFrames of products, with no warehouse."""
+
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
-from catint_spark.cluster.terms import CHANNELS, Space
-from catint_spark.compute.arrays import Ragged
-from catint_spark.compute.frames import Columns, collect, map_batches
-from catint_spark.products import as_products, key_hash, product_schema
+from catint_spark.cluster.measure import measure_clusters
+from catint_spark.cluster.methods import Fitting, check_size
+from catint_spark.cluster.model import ClusterModel
+from catint_spark.cluster.naming import Phrases
+from catint_spark.cluster.sample import vector_inputs
+from catint_spark.compute.frames import Columns, from_columns, map_batches
+from catint_spark.compute.platform import Shared
+from catint_spark.errors import UserError
+from catint_spark.products import as_products, product_schema
 from catint_spark.schema import KEY
 from catint_spark.settings.cluster import ClusterSettings
 from catint_spark.settings.run import TextSettings
-from catint_spark.text.featurize import feature_inputs
+from catint_spark.text.features import Features
 
 MEMBERSHIP = pa.struct([("cluster_id", pa.int32()), ("membership", pa.float32())])
 CLUSTERS = product_schema(("cluster_id", pa.int32()), ("memberships", pa.list_(MEMBERSHIP)))
+CLUSTER_NAMES = pa.schema([("cluster_id", pa.int32()), ("name", pa.string()), ("terms", pa.list_(pa.string()))])
 
 
 class Clusterer:
-    """Groups products into kinds."""
+    """Groups products into kinds. After `fit`, `names` holds each cluster's name and top terms."""
+
+    model: ClusterModel
+    names: DataFrame
 
     def __init__(self, settings: ClusterSettings | None = None, text: TextSettings | None = None) -> None:
         self.settings = settings or ClusterSettings()
-        self.space = Space((text or TextSettings()).language)
+        self.language = (text or TextSettings()).language
 
-    def fit(self, frame: DataFrame) -> "Clusterer":
-        products = as_products(frame)
-        sample = collect(products.orderBy(key_hash()).limit(5_000).select(feature_inputs(products, CHANNELS)))
-        vectors = self.space.vectors(sample.combine_chunks().to_batches()[0])
-        k = int(np.sqrt(len(sample) / 2)) + 1 if self.settings.k == "auto" else self.settings.k
-        centroids = vectors[:k].toarray()
-        for _ in range(10):
-            members = Ragged.from_lengths((vectors @ centroids.T).argmax(axis=1), np.ones(len(sample), int))
-            sums = (members.counts(len(centroids)).T @ vectors).toarray()
-            centroids = sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-9)
-        self.centroids = centroids
+    def fit(self, products: DataFrame, size: int | None = None) -> "Clusterer":
+        """Giving the number of products saves counting them."""
+        size = products.count() if size is None else size
+        if not size:
+            raise UserError("There are no products to cluster.")
+        check_size(self.settings, size)
+        fitting = Fitting(as_products(products), size, self.settings, self.language)
+        self.model, clusters = _numbered_by_size(fitting.model(), fitting.sample)
+        described = Phrases.of(fitting.sample, fitting.lexicon).describe(clusters, self.model.count)
+        names = {
+            "cluster_id": np.arange(len(described)),
+            "name": [cluster.name for cluster in described],
+            "terms": [cluster.terms for cluster in described],
+        }
+        self.names = from_columns(products.sparkSession, names, CLUSTER_NAMES)
         return self
 
-    def transform(self, frame: DataFrame) -> DataFrame:
-        products, space, centroids = as_products(frame), self.space, self.centroids
+    def transform(self, products: DataFrame) -> DataFrame:
+        """Each product's key, its strongest `cluster_id`, and its `memberships`."""
+        products, model, language = as_products(products), Shared(self.model), self.language
 
         def assign(batch: pa.RecordBatch) -> Columns:
-            nearest = (space.vectors(batch) @ centroids.T).argmax(axis=1).astype(np.int32)
-            entries = pa.StructArray.from_arrays([nearest, np.ones(len(nearest), np.float32)], fields=list(MEMBERSHIP))
-            memberships = Ragged.from_lengths(nearest, np.ones(len(nearest), int)).to_list(entries)
-            return {name: batch[name] for name in KEY} | {"cluster_id": nearest, "memberships": memberships}
+            clusters, shares = model.value.memberships(Features(batch, language))
+            entries = pa.StructArray.from_arrays([clusters.values.astype(np.int32), shares], fields=list(MEMBERSHIP))
+            found = {"cluster_id": clusters.values[clusters.offsets[:-1]], "memberships": clusters.to_list(entries)}
+            return {name: batch[name] for name in KEY} | found
 
-        return map_batches(products.select(*KEY, *feature_inputs(products, CHANNELS)), assign, CLUSTERS)
+        return map_batches(products.select(*KEY, *vector_inputs(products)), assign, CLUSTERS)
+
+    def measures(self, products: DataFrame, label: str = "category") -> dict[str, float]:
+        """F-measure, entropy and purity against the column `label`, and the top features' precision and recall."""
+        products = as_products(products)
+        labels = F.col(label) if label in products.columns else F.col("fields")[label.lower()]
+        clusters = self.transform(products)
+        return measure_clusters(products, clusters, labels, products.count(), self.settings, self.language)
+
+
+def _numbered_by_size(model: ClusterModel, sample: Features) -> tuple[ClusterModel, np.ndarray]:
+    """The model with its largest cluster as number 0, and the sample's clusters under it."""
+    clusters, _ = model.memberships(sample)
+    distinct, cluster_of = np.unique(model.cluster_of, return_inverse=True)
+    strongest = np.searchsorted(distinct, clusters.values[clusters.offsets[:-1]])
+    rank = np.argsort(np.argsort(-np.bincount(strongest, minlength=len(distinct)), kind="stable"))
+    return replace(model, cluster_of=rank[cluster_of]), rank[strongest]

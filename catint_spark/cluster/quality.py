@@ -3,6 +3,10 @@
 import numpy as np
 from scipy.sparse import csr_array
 
+from catint_spark.compute.arrays import Ragged
+
+TOP_FEATURES = 3
+
 
 def label_measures(table: csr_array) -> dict[str, float]:
     """F-measure, entropy and purity. table: (clusters, labels), the products in each pair.
@@ -19,4 +23,23 @@ def label_measures(table: csr_array) -> dict[str, float]:
         "f_measure": float(best_f @ label_sizes / total),
         "entropy": float(entropy / np.log(max(np.count_nonzero(label_sizes), 2))),
         "purity": float(largest.sum() / total),
+    }
+
+
+def top_feature_measures(held: csr_array, clusters: np.ndarray, top: int = TOP_FEATURES) -> dict[str, float]:
+    """Judge each cluster by its most frequent features, and average over the clusters by size.
+
+    Precision is the share of its products that hold any of them; recall is its share of all products that do.
+    held: (products, features), 0 or 1.
+    """
+    sizes = np.bincount(clusters)
+    members = Ragged(clusters, np.arange(len(clusters) + 1)).counts(len(sizes))
+    counts = members.T.tocsr() @ held
+    cells = Ragged(counts.indices, counts.indptr)
+    ranked = cells.with_values(cells.values[np.lexsort((cells.values, -counts.data, cells.rows()))])
+    holds = (held @ ranked.filter(ranked.positions() < top).counts(held.shape[1]).T).sign()
+    inside, everywhere = holds.multiply(members).sum(axis=0), holds.sum(axis=0)
+    return {
+        "feature_precision": float(inside.sum() / len(clusters)),
+        "feature_recall": float(np.average(inside / np.maximum(everywhere, 1), weights=sizes)),
     }

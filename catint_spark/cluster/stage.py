@@ -1,15 +1,14 @@
 """The cluster stage."""
 
-from scipy.sparse import csr_array
-
 from catint_spark.cluster.estimator import Clusterer
-from catint_spark.cluster.quality import label_measures
+from catint_spark.cluster.measure import measure_clusters
+from catint_spark.cluster.methods import check_size
+from catint_spark.cluster.model import ClusterModel
 from catint_spark.cluster.terms import CHANNELS
-from catint_spark.compute.frames import collect
+from catint_spark.compute.models import model_table, read_model
 from catint_spark.products import label
-from catint_spark.schema import KEY
 from catint_spark.settings import Settings
-from catint_spark.stage import Catalog, StageResult
+from catint_spark.stage import Catalog, Changes, StageResult
 from catint_spark.text.features import Channel
 
 
@@ -17,20 +16,35 @@ def channels(settings: Settings) -> set[Channel]:
     return set(CHANNELS)
 
 
+def check(catalog: Catalog) -> None:
+    check_size(catalog.settings.cluster, catalog.size)
+
+
 def fit(catalog: Catalog) -> StageResult:
-    clusterer = Clusterer(catalog.settings.cluster, catalog.settings.text).fit(catalog.products)
-    count = len(clusterer.centroids)
-    return StageResult({"clusters": clusterer.transform(catalog.products)}, {"clusters": count}, f"{count} clusters")
+    clusterer = Clusterer(catalog.settings.cluster, catalog.settings.text).fit(catalog.products, catalog.size)
+    model, method = clusterer.model, catalog.settings.cluster.method
+    tables = {
+        "clusters": clusterer.transform(catalog.products),
+        "cluster_names": clusterer.names,
+        "cluster_model": model_table(catalog.spark, model.state()),
+    }
+    facts = {"clusters": model.count} | ({"fuzzifier": model.fuzzifier} if model.fuzzifier else {})
+    return StageResult(tables, facts, f"{model.count:,} cluster{'s' * (model.count != 1)} by {method}")
+
+
+def update(catalog: Catalog, changes: Changes) -> StageResult:
+    stored, state = catalog.stored("clusters"), catalog.stored("cluster_model")
+    if stored is None or state is None:
+        return fit(catalog)
+    clusterer = Clusterer(catalog.settings.cluster, catalog.settings.text)
+    clusterer.model = ClusterModel.from_state(read_model(state))
+    tables = {"clusters": changes.apply(stored, clusterer.transform(changes.fresh))}
+    return StageResult(tables, {"clusters": clusterer.model.count}, "changed products put in the stored clusters")
 
 
 def measures(catalog: Catalog) -> dict[str, float] | None:
     """The papers' measures for the stored clusters, against the master's labels where there are some."""
-    clusters = catalog.current("clusters")
+    clusters, settings = catalog.current("clusters"), catalog.settings
     if clusters is None:
         return None
-    labels = catalog.products.select(*KEY, label().alias("label")).dropna()
-    cells = collect(clusters.join(labels, KEY, "inner").groupBy("cluster_id", "label").count())
-    if not len(cells):
-        return {}
-    columns = cells["label"].combine_chunks().dictionary_encode().indices.to_numpy()
-    return label_measures(csr_array((cells["count"].to_numpy(), (cells["cluster_id"].to_numpy(), columns))))
+    return measure_clusters(catalog.products, clusters, label(), catalog.size, settings.cluster, settings.text.language)

@@ -1,26 +1,105 @@
-"""Products as vectors of weighted terms."""
+"""Products as vectors of weighted terms: stems, pairs of stems, and the families of model codes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-import pyarrow as pa
+import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
+from catint_spark.cluster.lexicon import FIELDS, Lexicon, columns_of, count_terms, holders, pair_starts, stems_of
+from catint_spark.compute.arrays import Ragged
+from catint_spark.settings.cluster import ClusterSettings
 from catint_spark.text.features import Channel, Features
+from catint_spark.text.hashing import combine, hash_strings
 
-CHANNELS = [Channel("title", "stems"), Channel("description", "stems")]
+CHANNELS = [Channel(field, "stems") for field in FIELDS]
+MAX_TERMS = 16_384  # keeps dense centroids small
+FEW_PRODUCTS = 50  # below this, even a word of one product says something
+HEAD_WEIGHT = 2.0  # a word that always names the kind adds this to its squared weight of 1
+BIGRAM_WEIGHT = 0.5
+# A word that opens titles is usually a brand, but may be the kind itself, so it is damped and not dropped.
+GUESSED_BRAND_WEIGHT = 0.3
+FAMILY_LETTERS = 3
 
 
 def unit_rows(matrix: csr_array) -> csr_array:
-    norms = np.sqrt(matrix.power(2).sum(axis=1))
-    matrix.data /= np.repeat(norms, np.diff(matrix.indptr))
+    """Scale each row, in place, to a length of 1. An empty row stays empty."""
+    matrix.eliminate_zeros()
+    lengths = np.sqrt(Ragged(matrix.data**2, matrix.indptr).sums())
+    matrix.data /= np.repeat(lengths, np.diff(matrix.indptr))
     return matrix
+
+
+def bigrams_of(stems: Ragged) -> Ragged:
+    at = pair_starts(stems)
+    return at.with_values(combine(stems.values[at.values], stems.values[at.values + 1]).astype(np.uint32))
+
+
+def _families(features: Features) -> Ragged:
+    """The start of each model code in the title: it ties "KGV33UW30" to the titles that say what a KGV is."""
+    words = features.words("title")
+    is_code = pc.match_substring_regex(words.vocabulary, r"^[a-z].*\d").to_numpy(zero_copy_only=False)
+    starts = hash_strings(pc.utf8_slice_codeunits(words.vocabulary, 0, FAMILY_LETTERS))
+    codes = words.ids.filter(is_code[words.ids.values])
+    return codes.with_values(combine(starts, 1).astype(np.uint32)[codes.values])
+
+
+def _terms(features: Features, bigrams: bool) -> list[Ragged]:
+    stems = stems_of(features)
+    return [*stems, *(map(bigrams_of, stems) if bigrams else ()), _families(features)]
 
 
 @dataclass(frozen=True)
 class Space:
-    language: str
+    """Turns a batch's text into unit vectors."""
 
-    def vectors(self, batch: pa.RecordBatch) -> csr_array:
-        features = Features(batch, self.language)
-        return unit_rows(features.counts(CHANNELS[0], 14) + features.counts(CHANNELS[1], 14))
+    terms: np.ndarray  # hashes
+    weights: np.ndarray
+    bigrams: bool
+    topics: np.ndarray | None = None  # (terms, topics)
+
+    def vectors(self, features: Features) -> csr_array:
+        return self.weigh(count_terms(_terms(features, self.bigrams), self.terms))
+
+    def weigh(self, counts: csr_array) -> csr_array:
+        weighted = counts.copy()
+        weighted.data = (1 + np.log(counts.data)) * self.weights[counts.indices]
+        vectors = unit_rows(weighted)
+        return vectors if self.topics is None else unit_rows(csr_array(vectors @ self.topics))
+
+
+def learn_space(
+    features: Features, lexicon: Lexicon, settings: ClusterSettings, max_terms: int = MAX_TERMS
+) -> tuple[Space, csr_array]:
+    """The space of a sample's commonest terms, and the sample's vectors in it."""
+    texts = _terms(features, settings.bigrams)
+    terms = np.unique(np.concatenate([text.values for text in texts]))
+    counts, emphasis = count_terms(texts, terms), _emphasis(terms, texts[: len(FIELDS)], lexicon)
+    products, size = holders(counts), counts.shape[0]
+    usable = np.flatnonzero((emphasis > 0) & (products >= (2 if size >= FEW_PRODUCTS else 1)))
+    kept = usable[np.argsort(-products[usable], kind="stable")[:max_terms]]
+    rarity = np.log((size + 1) / products[kept]) if settings.weights == "tfidf" else 1
+    space, counts = Space(terms[kept], (emphasis[kept] * rarity).astype(np.float32), settings.bigrams), counts[:, kept]
+    if settings.features == "topics" and len(kept):
+        space = replace(space, topics=_topics(space.weigh(counts), settings.topics))
+    return space, space.weigh(counts)
+
+
+def _emphasis(terms: np.ndarray, texts: list[Ragged], lexicon: Lexicon) -> np.ndarray:
+    """How much each term says about the kind of product, apart from its rarity."""
+    unbranded = np.select([lexicon.is_brand, lexicon.seems_brand], [0, GUESSED_BRAND_WEIGHT], 1)
+    word_weights = unbranded * np.sqrt(1 + HEAD_WEIGHT * lexicon.head_share)
+    emphasis = np.ones(len(terms) + 1)  # the last entry takes the bigrams that are no terms
+    for stems in texts:
+        words, starts = lexicon.places(stems), pair_starts(stems).values
+        pair_weights = BIGRAM_WEIGHT * unbranded[words[starts]] * word_weights[words[starts + 1]]
+        emphasis[columns_of(bigrams_of(stems), terms).values] = pair_weights
+    emphasis[np.searchsorted(terms, lexicon.stems)] = word_weights
+    return emphasis[:-1]
+
+
+def _topics(vectors: csr_array, count: int) -> np.ndarray:
+    """(terms, topics), by latent semantic analysis."""
+    from sklearn.utils.extmath import randomized_svd
+
+    return np.ascontiguousarray(randomized_svd(vectors, min(count, *vectors.shape), random_state=0)[2].T)

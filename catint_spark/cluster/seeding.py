@@ -1,0 +1,99 @@
+"""Good first centroids, and their number, from a sample.
+
+K-means from k random seeds gets stuck with two kinds in one cluster and another kind in two. So we find many
+small clusters first, and merge them, cheapest first. The costs of those merges also show how many kinds there are.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from catint_spark.cluster.centroids import Centroids, Statistics, cluster_sums, converge
+from catint_spark.cluster.hierarchy import Merges, cut
+
+PIECES_PER_CLUSTER = 10
+AUTO_PIECES = 150
+MAX_PIECES = 400
+PRODUCTS_PER_PIECE = 4
+SEED_ROUNDS = 8
+SAME = 1e-4  # a smaller cosine distance is rounding
+
+
+def spread_seeds(vectors: csr_array, count: int, random: np.random.Generator) -> np.ndarray:
+    """The rows of up to `count` different vectors, by k-means||: each round draws several far from those so far."""
+    gaps = (np.diff(vectors.indptr) > 0).astype(float)
+    seeds = np.zeros(0, int)
+    while len(seeds) < count and gaps.any():
+        draws = min(-(-count // SEED_ROUNDS), count - len(seeds), np.count_nonzero(gaps))
+        drawn = random.choice(len(gaps), draws, replace=False, p=gaps / gaps.sum())
+        distances = 1 - vectors @ vectors[drawn].toarray().T
+        repeats = np.triu(distances[drawn] < SAME, 1).any(axis=0)
+        seeds = np.append(seeds, drawn[~repeats])
+        gaps = np.minimum(gaps, distances.min(axis=1))
+        gaps[gaps < SAME] = 0
+    return seeds
+
+
+def cheapest_merges(sums: np.ndarray) -> Merges:
+    """Ward's method on the sphere: each merge adds least to the cost. sums: (terms, clusters)."""
+    products = (sums.T @ sums).astype(float)
+    count = len(products)
+    is_gone = np.zeros(count, bool)
+
+    def costs_with(cluster: int) -> np.ndarray:
+        squares = products.diagonal()
+        joined = np.sqrt(np.maximum(squares + squares[cluster] + 2 * products[cluster], 0))
+        costs = np.where(is_gone, np.inf, np.sqrt(squares) + np.sqrt(squares[cluster]) - joined)
+        costs[cluster] = np.inf
+        return costs
+
+    costs, merges = np.array([costs_with(cluster) for cluster in range(count)]), []
+    for _ in range(count - 1):
+        kept, gone = divmod(int(costs.argmin()), count)
+        merges.append((kept, gone, costs[kept, gone]))
+        products[kept] += products[gone]
+        products[:, kept] += products[:, gone]
+        is_gone[gone] = True
+        costs[gone] = costs[:, gone] = np.inf
+        costs[kept] = costs[:, kept] = costs_with(kept)
+    return Merges.of(merges)
+
+
+@dataclass(frozen=True)
+class Pieces:
+    """A sample in many small clusters, with the order in which they merge."""
+
+    vectors: csr_array
+    piece_of: np.ndarray
+    merges: Merges
+
+    @classmethod
+    def of(cls, vectors: csr_array, count: int, seed: int = 0) -> "Pieces":
+        seeds = spread_seeds(vectors, count, np.random.default_rng(seed))
+        start = Centroids(np.ascontiguousarray(vectors[seeds if len(seeds) else [0]].toarray().T))
+        centroids, _ = converge(start, lambda current: current.statistics(vectors), 4)
+        used, piece_of = np.unique(centroids.nearest(vectors), return_inverse=True)
+        return cls(vectors, piece_of, cheapest_merges(cluster_sums(vectors, piece_of, len(used))))
+
+    def elbow(self) -> int:
+        """The number of clusters at which the cost bends most: the dearer than average merges are left undone."""
+        costs = self.merges.heights
+        return 1 + (np.count_nonzero(costs >= max(costs.mean(), SAME) - SAME / 2) if len(costs) else 0)
+
+    def centroids(self, k: int, spherical: bool = True, iterations: int = 20) -> tuple[Centroids, float]:
+        """K-means from the pieces merged into k, and its cost. Fewer than k where fewer vectors differ."""
+        clusters = cut(self.merges, count=k)[self.piece_of]
+        sizes = np.bincount(clusters)
+        sums = cluster_sums(self.vectors, clusters, len(sizes))
+        start = Centroids(np.zeros_like(sums), spherical).moved(Statistics(sums, sizes, 0.0))
+        return converge(start, lambda current: current.statistics(self.vectors), iterations)
+
+
+def first_centroids(vectors: csr_array, k: int | None, spherical: bool = True, restarts: int = 3) -> Centroids:
+    """The best k-means of a sample among a few tries. With no k, the first try chooses it."""
+    wanted = AUTO_PIECES if k is None else min(k * PIECES_PER_CLUSTER, MAX_PIECES)
+    count = max(min(wanted, max(vectors.shape[0] // PRODUCTS_PER_PIECE, 8)), k or 1)
+    tries = [Pieces.of(vectors, count, seed) for seed in range(restarts if count < MAX_PIECES else 1)]
+    clusters = k or tries[0].elbow()
+    return min((pieces.centroids(clusters, spherical) for pieces in tries), key=lambda fitted: fitted[1])[0]
