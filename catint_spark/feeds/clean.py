@@ -7,12 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catint_spark.feeds.headers import currency_in, is_option
-from catint_spark.feeds.identity import digests, identities
+from catint_spark.feeds.identity import IDENTIFYING, digests, identities
 from catint_spark.feeds.layout import Layout
 from catint_spark.feeds.outcomes import CLEANED, Flaw, Outcome
 from catint_spark.feeds.rows import FAULT, ROW, SKIP, Rows, any_filled
 from catint_spark.feeds.shops import OPTIONS
-from catint_spark.feeds.values.distinct import map_distinct, matches, where
+from catint_spark.feeds.values.distinct import WORD, map_distinct, matches, where
 from catint_spark.feeds.values.gtins import parse_gtins
 from catint_spark.feeds.values.paths import join_levels, parse_paths
 from catint_spark.feeds.values.prices import Prices, currency_code, parse_prices
@@ -77,6 +77,7 @@ class _Cleaner:
         self.values["language"] = self.setting("language")
         for name in ("title", "description"):
             self.values[name] = plain_text(self.cells(name))
+        self.flaws[_mask(matches(self.values["title"], "\ufffd"))] |= Flaw.ENCODING.value
         for name in ("brand", "mpn"):
             self.values[name] = without_placeholders(plain_text(self.cells(name)))
         for name in ("url", "parent_id"):
@@ -139,7 +140,7 @@ class _Cleaner:
         ids = self.cells("id")
         missing = pc.and_(ids.is_null(), pc.or_(self.values["title"].is_valid(), pa.array(self.has_codes())))
         if missing.true_count:
-            parts = [self.values[name].filter(missing) for name in ("title", "brand", "gtin", "mpn", "options")]
+            parts = [self.values[name].filter(missing) for name in IDENTIFYING]
             ids = pc.replace_with_mask(ids, missing, digests(identities(parts), 8))
             self.flaws[_mask(missing)] |= Flaw.NO_ID.value
         self.values["product_id"] = ids
@@ -151,7 +152,7 @@ class _Cleaner:
         """Some text, a code, or a field to match on. Beside an empty title, a field of bare numbers is too little."""
         found = self.has_codes() | any_filled([self.values["title"], self.values["description"]], len(self.rows))
         if not found.all():
-            pattern = r"\pL\pL" if "title" in self.layout.columns else "."
+            pattern = WORD if "title" in self.layout.columns else "."
             for name in self.fields.keys() - self.layout.consumed:
                 found |= _mask(matches(self.fields[name], pattern))
         return found

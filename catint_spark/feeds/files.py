@@ -17,6 +17,7 @@ from urllib.parse import unquote
 from catint_spark.feeds.formats.columnar import read_parquet
 from catint_spark.feeds.formats.delimited import read_delimited
 from catint_spark.feeds.formats.json_files import read_json
+from catint_spark.feeds.formats.pages import read_page
 from catint_spark.feeds.formats.text import open_text
 from catint_spark.feeds.formats.workbook import read_workbook
 from catint_spark.feeds.formats.xml_files import read_xml
@@ -34,7 +35,7 @@ from catint_spark.settings.feeds import ProviderSettings
 
 _PACKINGS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ": lzma.open}
 _MAX_PACKINGS = 2
-_BROKEN = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError)
+_BROKEN = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError, UnicodeError)
 _HTML = re.compile(
     r"(?:<\?xml[^>]*>\s*)?(?:<!--.*?-->\s*)*<(?:!doctype\s+html|html|head|body|h1|br|div|meta)\b", re.I | re.S
 )
@@ -120,8 +121,6 @@ def _text_cells(name: str, stream: IO[bytes], hints: Hints) -> Iterator[Cells]:
     if _HTML.match(start):
         if not re.search(r"\.html?(\.\w+)?$", name, re.IGNORECASE):
             raise FileError("it is a web page, not a feed: the download probably failed. Fetch it again.", 1)
-        from catint_spark.feeds.formats.pages import read_page
-
         yield from read_page(name, text)
     elif re.match(r"<[?!\w]", start):
         yield from read_xml(stream)
@@ -152,7 +151,6 @@ def _archive(name: str, stream: IO[bytes], hints: Hints, limit: int, depth: int)
 
 
 def _read(name: str, stream: IO[bytes], hints: Hints, limit: int, depth: int) -> Iterator[Rows]:
-    last_row = None
     try:
         start = stream.read(8)
         stream.seek(0)
@@ -172,11 +170,8 @@ def _read(name: str, stream: IO[bytes], hints: Hints, limit: int, depth: int) ->
         yield from found
     except FileError as error:
         raise error.in_file(name) from None
-    except UnicodeError as error:
-        cause = f"its text is cut off or in a mix of encodings ({error}). Save it as UTF-8, or set its encoding."
-        raise FileError(cause, last_row).in_file(name) from None
     except _BROKEN as error:
-        raise FileError(f"it is cut off or broken ({error}). Fetch it again.", last_row).in_file(name) from None
+        raise FileError(f"it is cut off or broken ({error}). Fetch it again.").in_file(name) from None
 
 
 def read_file(name: str, stream: IO[bytes], hints: Hints) -> Iterator[Rows]:

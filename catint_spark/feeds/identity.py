@@ -6,6 +6,8 @@ from collections.abc import Iterable
 import pyarrow as pa
 import pyarrow.compute as pc
 
+IDENTIFYING = ("title", "brand", "gtin", "mpn", "options")
+
 
 def identities(columns: Iterable[pa.Array]) -> pa.Array:
     """The columns' values as one text a row, in lower case."""

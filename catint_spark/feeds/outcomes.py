@@ -21,6 +21,7 @@ class Flaw(IntFlag):
     NO_ID = 8
     SHARED_ID = 16
     OTHER_PRICE = 32
+    ENCODING = 64
 
 
 PHRASES = {
@@ -30,6 +31,7 @@ PHRASES = {
     Flaw.NO_ID: "rows without an id",
     Flaw.SHARED_ID: "different products under one id",
     Flaw.OTHER_PRICE: "repeats with another price",
+    Flaw.ENCODING: "titles with unreadable characters",
 }
 
 # One row for each row read.

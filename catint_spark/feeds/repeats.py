@@ -5,27 +5,34 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catint_spark.compute.arrays import Ragged, group_offsets
-from catint_spark.feeds.identity import digests, identities
+from catint_spark.feeds.identity import IDENTIFYING, digests, identities
 from catint_spark.feeds.outcomes import CLEANED, Flaw, Outcome
 from catint_spark.schema import PRODUCT
 
 _FILLED_FROM_REPEATS = [name for name in PRODUCT.names if name not in ("categories", "fields")]
 
 
-def _ranks(texts: pa.Array) -> np.ndarray:
-    return pc.rank(pc.fill_null(texts, ""), sort_keys="ascending", tiebreaker="dense").to_numpy().astype(np.int64)
+def _ranks(values: pa.Array) -> np.ndarray:
+    return pc.rank(values, sort_keys="ascending", tiebreaker="dense").to_numpy().astype(np.int64)
 
 
 def _has(batch: pa.RecordBatch, flaw: Flaw) -> np.ndarray:
     return batch["flaws"].to_numpy() & flaw.value > 0
 
 
-def _identities(batch: pa.RecordBatch) -> pa.Array:
-    """An id that we made says less than a given one, so there the link and the title's case must agree as well."""
+def _particulars(batch: pa.RecordBatch) -> list[np.ndarray]:
+    """What must also agree where we made the id: two sizes of a tea may differ in nothing but their price."""
     links = pc.replace_substring_regex(batch["url"], r"[?&]utm_.*", "")
-    exact = pc.binary_join_element_wise(batch["title"], links, "\x1f", null_handling="replace")
-    loose = identities(batch[name] for name in ("title", "brand", "gtin", "mpn", "options"))
-    return pc.if_else(pa.array(_has(batch, Flaw.NO_ID)), pc.binary_join_element_wise(loose, exact, "\x1f"), loose)
+    return [_ranks(column) * _has(batch, Flaw.NO_ID) for column in (links, batch["title"], batch["price"])]
+
+
+def _own_ids(batch: pa.RecordBatch, identity: pa.Array, places: np.ndarray) -> pa.Array:
+    """`places` numbers the products under each id from 0. All but the first get a suffix."""
+    renamed = pa.array(places > 0)
+    numbers = pa.array(places + 1).cast(pa.string()).filter(renamed)
+    suffixes = pc.if_else(_has(batch, Flaw.NO_ID)[places > 0], numbers, digests(identity.filter(renamed), 4))
+    suffixed = pc.binary_join_element_wise(batch["product_id"].filter(renamed), suffixes, "~")
+    return pc.replace_with_mask(batch["product_id"], renamed, suffixed)
 
 
 def _first_filled(column: pa.Array, starts: np.ndarray, product: np.ndarray) -> pa.Array:
@@ -46,11 +53,11 @@ def _all_paths(categories: pa.Array, starts: np.ndarray, product: np.ndarray) ->
 
 def fold_repeats(batch: pa.RecordBatch) -> pa.RecordBatch:
     """Takes product rows of CLEANED, with all the rows of each key among them, and returns as many."""
-    identity = _identities(batch)
-    keys = [_ranks(batch["provider"]), _ranks(batch["product_id"]), _ranks(identity)]
+    identity = identities(batch[name] for name in IDENTIFYING)
+    keys = [_ranks(batch["provider"]), _ranks(batch["product_id"]), _ranks(identity), *_particulars(batch)]
     rows = pc.fill_null(batch["row"], 0).to_numpy()
     # A table's rows have no numbers, so there the content decides which comes first.
-    ties = [_ranks(batch[name].cast(pa.string())) for name in ("description", "price", "category")]
+    ties = [_ranks(batch[name]) for name in ("description", "price", "category")]
     order = np.lexsort([*ties, rows, batch["feed"].to_numpy(), *reversed(keys)])
     batch, identity, keys = batch.take(order), identity.take(order), [key[order] for key in keys]
 
@@ -63,12 +70,14 @@ def fold_repeats(batch: pa.RecordBatch) -> pa.RecordBatch:
     columns["outcome"] = pa.array(np.where(is_first, Outcome.PRODUCT, Outcome.MERGED).astype(np.int8))
 
     # The product that sorts first keeps the id, whatever the order of the rows.
-    renamed = is_first & (product != np.repeat(product[key_offsets[:-1]], np.diff(key_offsets)))
-    mask = pa.array(renamed)
-    new_ids = pc.binary_join_element_wise(batch["product_id"].filter(mask), digests(identity.filter(mask), 4), "~")
-    columns["product_id"] = pc.replace_with_mask(batch["product_id"], mask, new_ids)
+    places = (product - np.repeat(product[key_offsets[:-1]], np.diff(key_offsets))) * is_first
+    columns["product_id"] = _own_ids(batch, identity, places)
 
     other_price = pc.fill_null(pc.not_equal(batch["price"], columns["price"]), False).to_numpy(zero_copy_only=False)
-    flaws = batch["flaws"].to_numpy() * is_first | renamed * Flaw.SHARED_ID.value | other_price * Flaw.OTHER_PRICE.value
+    flaws = (
+        batch["flaws"].to_numpy() * is_first
+        | (places > 0) * Flaw.SHARED_ID.value
+        | other_price * Flaw.OTHER_PRICE.value
+    )
     columns["flaws"] = pa.array(flaws.astype(np.int8))
     return pa.RecordBatch.from_arrays([columns[name] for name in CLEANED.names], schema=CLEANED)

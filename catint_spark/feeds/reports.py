@@ -81,6 +81,7 @@ def _notes(layout: Layout, flaws: Counter[Flaw]) -> tuple[str, ...]:
         f"are left empty. Set {section}.decimal to '.' or ','.",
         Flaw.NO_ID: "Rows without an id got one from their title, brand, codes and options. "
         f"If a column holds ids, name it with {section}.columns.id.",
+        Flaw.ENCODING: f"If the wrong encoding was found, set {section}.encoding.",
         Flaw.SHARED_ID: "Different products share an id. All are kept, and all but one have a ~ and a suffix after it.",
     }
     return tuple(note for flaw, note in notes.items() if flaws[flaw])

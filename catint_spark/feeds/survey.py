@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from catint_spark.feeds.headers import level_of, meaning
 from catint_spark.feeds.rows import FAULT, Rows
-from catint_spark.feeds.values.distinct import matches, where
+from catint_spark.feeds.values.distinct import WORD, matches, where
 from catint_spark.feeds.values.paths import separator_votes
 from catint_spark.feeds.values.prices import decimal_votes
 
@@ -68,11 +68,11 @@ def survey_rows(rows: Rows, configured: dict[str, str]) -> Survey:
         role = configured.get(name) or (meaning(name) or [None])[0]
         sample = cells[:_SAMPLE_ROWS].drop_null()
         column = ColumnSurvey(header, len(cells) - cells.null_count, 0, len(sample))
-        column.wordy = matches(sample, r"\pL\pL").true_count
+        column.wordy = matches(sample, WORD).true_count
         if role == "id" or (not role and not position and _LIKE_AN_ID.search(name)):
             column.distinct = pc.count_distinct(cells).as_py()
         elif role == "price":
-            column.signed = matches(sample, r"\d.*[\pL\p{Sc}]|[\pL\p{Sc}].*\d").true_count
+            column.signed = matches(sample, r"\d.*[^\d.,\s]|[^\d.,\s].*\d").true_count
             column.marks = Counter({".": column.filled}) if name in rows.numeric else decimal_votes(cells)
         elif role in ("category", "source_category") or level_of(name) is not None:
             column.separators = separator_votes(cells)

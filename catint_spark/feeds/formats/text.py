@@ -3,17 +3,26 @@
 import io
 from typing import IO
 
-import charset_normalizer
+import chardet
 
-SAMPLE_BYTES = 2**20
+# What spreadsheets and shops save. Among all the encodings there are, a few accents would mislead the detector.
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp932", "gb18030", "cp949"),
+)
+_BLOCK_BYTES = 2**20
+
+
+def _telling_lines(stream: IO[bytes]) -> bytes:
+    """The first lines that are not plain ASCII, however far down they are."""
+    while block := stream.read(_BLOCK_BYTES) + stream.readline(_BLOCK_BYTES):
+        if not block.isascii() or b"\0" in block:
+            return b"".join(line for line in block.splitlines(keepends=True) if not line.isascii() or b"\0" in line)
+    return b""
 
 
 def open_text(stream: IO[bytes], encoding: str | None) -> io.TextIOWrapper:
-    """The stream as text, with `\\n` for every kind of line end."""
-    best = charset_normalizer.from_bytes(
-        stream.read(SAMPLE_BYTES) + stream.readline(SAMPLE_BYTES),
-        cp_isolation=["utf_8", "utf_16", "cp1252"],
-        threshold=1.0,
-    ).best()
+    """The stream as text, with `\\n` for every kind of line end, and U+FFFD for bytes that make no character."""
+    encoding = encoding or chardet.detect(_telling_lines(stream), include_encodings=_ENCODINGS)["encoding"]
     stream.seek(0)
-    return io.TextIOWrapper(stream, encoding or (best.encoding if best else "utf-8"))
+    return io.TextIOWrapper(stream, encoding or "utf-8", errors="replace")

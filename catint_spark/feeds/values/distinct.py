@@ -6,6 +6,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+# Two letters in a row, roughly. Unicode's class of letters would take longer to compile than a small feed to read.
+WORD = r"[A-Za-z\x{c0}-\x{1fff}]{2}|[\x{3040}-\x{d7ff}]"
+
 
 def map_distinct(function: Callable[[str], Any], texts: pa.Array, kind: pa.DataType | None = None) -> pa.Array:
     encoded = texts.dictionary_encode()

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections import Counter
+from functools import lru_cache
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -84,6 +85,7 @@ def _written_paths(cell: str, separator: str) -> list[list[str]]:
     return [_levels(cell, separator)]
 
 
+@lru_cache(maxsize=20_000)
 def split_paths(cell: str, separator: str) -> list[str]:
     """The distinct paths in a cell, each joined by ` > `."""
     cell = without_markup(cell)

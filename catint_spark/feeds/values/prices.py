@@ -12,7 +12,7 @@ from catint_spark.schema import PRODUCT
 
 _GAP = r"[ '’\x{a0}\x{2009}\x{202f}]"
 _PARTS = (
-    r"(?s)^(?P<before>(?:[^\d.,]|[\pL.]\.|[.,][^\d])*?\pL\.|\D*?)"
+    r"(?s)^(?P<before>\D*[A-Za-zА-я]\.|\D*?)"
     rf"(?P<number>\d{{1,3}}(?:{_GAP}\d{{3}})+(?:[.,]\d+)?\b|\d+(?:[.,]\d+)*|[.,]\d+)(?P<after>.*)$"
 )
 
@@ -76,10 +76,14 @@ def _sign(surroundings: str) -> str | None:
 
 def _numbers(texts: pa.Array) -> tuple[pa.Array, pa.Array]:
     """Each price's number, and its currency sign. Both are null where the text is no price."""
-    parts = pc.extract_regex(texts, _PARTS)
-    before, number, after = parts.flatten()
-    signs = map_distinct(_sign, pc.binary_join_element_wise(before, after, "\0"))
-    return where(signs.is_valid(), number), signs
+    dressed = matches(texts, r"[^\d.,]|\D$")
+    numbers, signs = texts, pa.repeat("", len(texts))
+    if dressed.true_count:
+        before, number, after = pc.extract_regex(texts.filter(dressed), _PARTS).flatten()
+        found = map_distinct(_sign, pc.binary_join_element_wise(before, after, "\0"))
+        numbers = pc.replace_with_mask(numbers, dressed, where(found.is_valid(), number))
+        signs = pc.replace_with_mask(signs, dressed, found)
+    return numbers, signs
 
 
 def decimal_votes(texts: pa.Array) -> Counter[str]:
@@ -103,12 +107,8 @@ def parse_prices(texts: pa.Array, mark: str | None) -> Prices:
     either = pc.and_(pc.and_(point, comma), matches(numbers, "[.,]"))
     ambiguous = pc.and_(either, mark is None)
     with_comma = comma if mark == "," else pc.and_not(comma, point)
-    digits = pc.if_else(
-        with_comma,
-        pc.replace_substring(pc.replace_substring(numbers, ".", ""), ",", "."),
-        pc.replace_substring(numbers, ",", ""),
-    )
-    digits = pc.replace_substring_regex(digits, _GAP, "")
+    swapped = pc.replace_substring(pc.replace_substring(numbers.filter(with_comma), ".", ""), ",", ".")
+    digits = pc.replace_substring_regex(pc.replace_with_mask(numbers, with_comma, swapped), f",|{_GAP}", "")
     readable = pc.and_(pc.and_not(pc.or_(point, comma), ambiguous), matches(digits, r"^\d{0,13}(\.\d{1,20})?$"))
     exact = where(readable, digits).cast(pa.decimal128(38, 20))
     amounts = pc.round(exact, _AMOUNT.scale, round_mode="half_up").cast(_AMOUNT)
