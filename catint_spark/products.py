@@ -11,6 +11,10 @@ from catint_spark.text.features import is_feature_column
 
 HASHES = ["text_hash", "content_hash"]
 
+# What changes from night to night while the product stays the same, so that no model needs to look again.
+OFFER_COLUMNS = ["price", "currency", "availability", "published", "image"]
+_OFFER_FIELDS = r"(^|_)(price|cost|stock|inventory|qty|availability|updated|modified)(_|$)|^quantity$"
+
 
 def as_products(frame: DataFrame, provider: str = "feed") -> DataFrame:
     """Give a caller's DataFrame the columns of `products`, so that any stage can take it.
@@ -32,6 +36,20 @@ def as_products(frame: DataFrame, provider: str = "feed") -> DataFrame:
         given["fields"] = F.map_filter(F.create_map(*entries), lambda _, value: value.isNotNull())
     columns = [given.get(f.name, F.lit(None)).cast(f.dataType).alias(f.name) for f in spark_schema(PRODUCT)]
     return frame.select(*columns, *derived)
+
+
+def with_hashes(products: DataFrame) -> DataFrame:
+    """`text_hash` covers what the models read, and `content_hash` everything."""
+
+    def digest(names: list[str], fields: Column) -> Column:
+        # xxhash64 skips nulls, which would hide a value that moves to the next column.
+        cells = [F.coalesce(F.col(name).cast("string"), F.lit("")) for name in names]
+        return F.xxhash64(*cells, F.sort_array(F.map_entries(fields)))
+
+    described = [name for name in PRODUCT.names if name not in (*KEY, *OFFER_COLUMNS, "fields")]
+    text_hash = digest(described, F.map_filter("fields", lambda name, _: ~name.rlike(_OFFER_FIELDS)))
+    hashed = products.select(*PRODUCT.names, text_hash.alias("text_hash"))
+    return hashed.withColumn("content_hash", digest(["text_hash", *OFFER_COLUMNS], F.col("fields")))
 
 
 def is_master() -> Column:

@@ -1,8 +1,31 @@
+import shutil
+
 import pytest
 
-from catint_spark.engine import spark_session
+from catint_spark import Pipeline, spark_session
+from catint_spark.demo.catalog import write_demo
 
 
 @pytest.fixture(scope="session")
 def spark():
-    return spark_session()
+    return spark_session(small=True)
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """The demo's input files and true answers."""
+    return write_demo(tmp_path_factory.mktemp("demo"))
+
+
+@pytest.fixture(scope="session")
+def demo_pipeline(spark, demo, tmp_path_factory):
+    """The demo's warehouse after its first run. Tests only read it."""
+    pipeline = Pipeline(tmp_path_factory.mktemp("warehouse"), spark=spark)
+    pipeline.run(demo.master, demo.feeds)
+    return pipeline
+
+
+@pytest.fixture
+def demo_copy(spark, demo_pipeline, tmp_path):
+    """A copy of the demo's warehouse, for a test that runs on it."""
+    return Pipeline(shutil.copytree(demo_pipeline.warehouse, tmp_path / "warehouse"), spark=spark)

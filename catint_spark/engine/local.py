@@ -59,7 +59,9 @@ def require_java() -> None:
     java = shutil.which("java", path=Path(home, "bin") if home else None)
     advice = f"Spark needs Java {OLDEST_JAVA} or later: install a JDK, and set JAVA_HOME to it or put java on the PATH."
     if java is None:
-        raise UserError((f"JAVA_HOME is {home}, which holds no bin/java. " if home else "Java was not found. ") + advice)
+        raise UserError(
+            (f"JAVA_HOME is {home}, which holds no bin/java. " if home else "Java was not found. ") + advice
+        )
     answer = subprocess.run([java, "-version"], capture_output=True, text=True, check=False)
     version = re.search(r'version "(?:1\.)?(\d+)', answer.stderr)
     if not version or int(version[1]) < OLDEST_JAVA:

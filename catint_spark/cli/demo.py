@@ -1,0 +1,29 @@
+import argparse
+from pathlib import Path
+
+from catint_spark.cli.options import progress
+from catint_spark.demo.catalog import write_demo
+from catint_spark.engine import spark_session
+from catint_spark.errors import UserError
+
+HELP = "run the main job on a small made-up catalog, and show what it found"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--to", type=Path, default=Path("catint-demo"), metavar="DIR", help="default: catint-demo")
+
+
+def run(options: argparse.Namespace) -> None:
+    mark = options.to / ".catint-demo"
+    if options.to.exists() and not mark.exists() and (options.to.is_file() or any(options.to.iterdir())):
+        raise UserError(f"{options.to} holds other files. Choose an empty folder with --to.")
+    spark = spark_session(small=True)
+    from catint_spark.demo.findings import findings
+    from catint_spark.pipeline import Pipeline
+
+    demo = write_demo(options.to / "input")
+    mark.touch()
+    pipeline = Pipeline(options.to / "warehouse", spark=spark, progress=progress)
+    print(pipeline.run(demo.master, demo.feeds))
+    print(*findings(pipeline.table), sep="\n")
+    print(f"\nThe input is in {options.to / 'input'}, and the Delta tables are in {options.to / 'warehouse'}.")

@@ -1,0 +1,125 @@
+"""The main job: feeds -> products -> features -> match -> categorize -> attributes -> cluster -> evolve -> golden."""
+
+import uuid
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from pyspark.sql import DataFrame, SparkSession
+
+from catint_spark.engine import spark_session
+from catint_spark.pipeline.changes import record_changes
+from catint_spark.pipeline.draft import Draft
+from catint_spark.pipeline.intake import Intake
+from catint_spark.pipeline.rollback import roll_back
+from catint_spark.pipeline.stages import run_stages
+from catint_spark.pipeline.summary import RunSummary
+from catint_spark.pipeline.taxonomy import load_taxonomy
+from catint_spark.request import Request
+from catint_spark.settings import Settings
+from catint_spark.settings.config import build_settings, config_of, merge, nest
+from catint_spark.stage import Catalog
+from catint_spark.warehouse import Warehouse
+from catint_spark.warehouse.runs import Run
+
+Input = str | Path | DataFrame
+
+
+class Pipeline:
+    """A warehouse, and the runs that keep it up to date.
+
+    Without `settings`, a run has those of the warehouse's last run. `overrides`, such as
+    `{"categorize.method": "nb"}`, come on top of either. The SparkSession is left running.
+    """
+
+    def __init__(
+        self,
+        warehouse: str | Path,
+        settings: Settings | None = None,
+        *,
+        overrides: Mapping[str, Any] | None = None,
+        spark: SparkSession | None = None,
+        progress: Callable[[str], None] = lambda line: None,
+    ) -> None:
+        self.warehouse, self.settings, self.progress = str(warehouse), settings, progress
+        self.overrides = dict(overrides or {})
+        self.spark = spark or spark_session()
+
+    def run(
+        self,
+        master: Input | None = None,
+        feeds: Mapping[str, Input] | Iterable[Input] | Input = (),
+        *,
+        taxonomy: str | Path | None = None,
+        stages: str | Iterable[str] | None = None,
+        partial: bool = False,
+        force: Iterable[str] = (),
+        retire: Iterable[str] = (),
+        refit: bool = False,
+        dry_run: bool = False,
+    ) -> RunSummary:
+        """As `catint run`. `feeds` are `[PROVIDER=]PATH`s, or a dict of each provider's path or DataFrame."""
+        with ExitStack() as views:
+
+            def path(source: Input) -> str:
+                if isinstance(source, str | Path):
+                    return str(source)
+                name = f"dataframe_{uuid.uuid4().hex[:8]}"
+                source.createTempView(name)
+                views.callback(self.spark.catalog.dropTempView, name)
+                return name
+
+            if isinstance(feeds, Mapping):
+                paths = [f"{provider}={path(source)}" for provider, source in feeds.items()]
+            else:
+                paths = [path(source) for source in ([feeds] if isinstance(feeds, Input) else feeds)]
+            master = None if master is None else path(master)
+            return self.submit(Request.of(master, paths, taxonomy, stages, partial, force, retire, refit, dry_run))
+
+    def submit(self, request: Request) -> RunSummary:
+        warehouse = Warehouse(self.spark, self.warehouse)
+        with warehouse.session():
+            draft = Draft(warehouse, self._settings(warehouse.last, request.retire), self.progress)
+            draft.summary.dry_run = request.dry_run
+            with draft.step("load"):
+                if request.taxonomy:
+                    load_taxonomy(draft, request.taxonomy)
+                delta = Intake(draft, request).run()
+            run_stages(draft, request, delta)
+            with draft.step("changes"):
+                record_changes(draft, delta)
+            return draft.commit()
+
+    def rollback(self, run_id: int) -> RunSummary:
+        """Go back to a run's catalog and settings, as a new run."""
+        warehouse = Warehouse(self.spark, self.warehouse)
+        with warehouse.session():
+            target = warehouse.run(run_id)
+            draft = Draft(warehouse, build_settings(target.settings), self.progress)
+            with draft.step("rollback"):
+                roll_back(draft, target)
+            return draft.commit()
+
+    def table(self, name: str) -> DataFrame:
+        """A table as the last finished run left it."""
+        return Warehouse(self.spark, self.warehouse).require(name)
+
+    def history(self, last: int = 30) -> list[RunSummary]:
+        """The finished runs, newest first."""
+        warehouse = Warehouse(self.spark, self.warehouse)
+        return [RunSummary.from_json(run.counts) for run in warehouse.runs(last) or [warehouse.require_last()]]
+
+    def _settings(self, last: Run | None, retired: frozenset[str]) -> Settings:
+        config = config_of(self.settings) if self.settings else last.settings if last else {}
+        for key, value in self.overrides.items():
+            config = merge(config, nest(key, value))
+        # A retired provider's stored path would bring it back the next night.
+        providers = {name: provider for name, provider in config.get("providers", {}).items() if name not in retired}
+        return build_settings(config | {"providers": providers})
+
+
+def open_catalog(spark: SparkSession, warehouse: str) -> Catalog:
+    """The catalog of the last finished run."""
+    opened = Warehouse(spark, warehouse)
+    return Draft(opened, build_settings(opened.require_last().settings), lambda line: None).catalog()

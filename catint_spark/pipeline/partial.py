@@ -1,0 +1,39 @@
+"""A partial feed's rows, completed from the stored products."""
+
+from collections.abc import Collection
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from catint_spark.schema import KEY, PRODUCT
+
+
+def _completed(name: str) -> Column:
+    new, old = F.col(name), F.col("old")[name]
+    if name == "categories":
+        return F.when(F.size(new) > 0, new).otherwise(F.coalesce(old, new))
+    if name == "fields":
+        untouched = F.map_filter(old, lambda key, _: new[key].isNull())
+        return F.coalesce(F.map_concat(untouched, new), new, old)
+    return F.coalesce(new, old)
+
+
+def complete(changes: DataFrame, stored: DataFrame | None, providers: Collection[str]) -> DataFrame:
+    """Whole products with `deleted`, and `orphan` for a row that changes a product which nobody has described."""
+    values = [name for name in PRODUCT.names if name not in KEY]
+    known = (changes.limit(0) if stored is None else stored).where(F.col("provider").isin(list(providers)))
+    joined = changes.join(known.select(*KEY, F.struct(*values).alias("old")), KEY, "left")
+    described = F.coalesce("title", "description", "gtin", "mpn").isNotNull()
+    orphan = F.col("old").isNull() & ~described & ~F.col("deleted")
+    return joined.select(*KEY, *(_completed(name).alias(name) for name in values), "deleted", orphan.alias("orphan"))
+
+
+def orphan_rejects(completed: DataFrame, sources: dict[str, str]) -> DataFrame:
+    source = F.create_map(*(F.lit(text) for pair in sources.items() for text in pair))[F.col("provider")]
+    return completed.where("orphan").select(
+        *KEY,
+        source.alias("source"),
+        F.lit(None).cast("long").alias("row"),
+        F.lit("no stored product has this id, and the row has no text to add one").alias("reason"),
+        F.to_json(F.struct(*PRODUCT.names)).alias("raw"),
+    )

@@ -1,0 +1,70 @@
+"""What one run is asked to do. It is checked before Spark starts."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from catint_spark.errors import UserError, suggestion
+from catint_spark.feeds.source import Source, parse_source
+from catint_spark.schema import MASTER
+from catint_spark.settings.feeds import ProviderSettings
+
+STAGES = ("match", "categorize", "attributes", "cluster", "evolve")  # in the order that they run
+
+
+@dataclass(frozen=True)
+class Request:
+    sources: tuple[Source, ...] = ()
+    taxonomy: str | None = None
+    stages: tuple[str, ...] | None = None  # None: every stage that has its inputs
+    partial: bool = False
+    force: frozenset[str] = frozenset()
+    retire: frozenset[str] = frozenset()
+    refit: bool = False
+    dry_run: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        master: str | Path | None,
+        feeds: Iterable[str | Path],
+        taxonomy: str | Path | None,
+        stages: str | Iterable[str] | None,
+        partial: bool,
+        force: Iterable[str],
+        retire: Iterable[str],
+        refit: bool,
+        dry_run: bool,
+    ) -> "Request":
+        sources = [parse_source(str(feed), partial) for feed in feeds]
+        if master is not None:
+            sources.insert(0, Source(str(master), MASTER, partial))
+        if both := {source.provider for source in sources} & set(retire):
+            raise UserError(f"{both.pop()} is both loaded and retired. Leave out its feed, or --retire.")
+        taxonomy = None if taxonomy is None else str(taxonomy)
+        return cls(
+            tuple(sources), taxonomy, _stages(stages), partial, frozenset(force), frozenset(retire), refit, dry_run
+        )
+
+    def all_sources(self, providers: Mapping[str, ProviderSettings]) -> list[Source]:
+        """The arguments' sources, and those of the config's providers that the arguments don't name."""
+        named = {source.provider or source.stem for source in self.sources} | self.retire
+        configured = [
+            Source(provider.path, name, self.partial)
+            for name, provider in providers.items()
+            if provider.path and name not in named
+        ]
+        for source in configured:
+            if source.label != source.path:  # the config is stored with each run
+                raise UserError(f"The path of {source.label} holds a secret. Give it in Spark's settings instead.")
+        partial = {name for name, provider in providers.items() if provider.partial}
+        return [replace(s, partial=True) if s.provider in partial else s for s in [*self.sources, *configured]]
+
+
+def _stages(names: str | Iterable[str] | None) -> tuple[str, ...] | None:
+    if names is None:
+        return None
+    wanted = {name.strip().lower() for name in (names.split(",") if isinstance(names, str) else names)} - {""}
+    for name in wanted - set(STAGES):
+        raise UserError(f"There is no stage {name}.{suggestion(name, STAGES)} The stages are: {', '.join(STAGES)}.")
+    return tuple(name for name in STAGES if name in wanted)

@@ -1,0 +1,190 @@
+"""The only code that knows Delta.
+
+No transaction spans Delta tables. So a run commits `runs` last, with each table's version; readers
+use those versions; and the next run undoes whatever an unfinished one left.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cached_property
+from itertools import count
+from typing import TypeVar
+
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from catint_spark.compute.platform import cores, is_one_machine, scratch_space
+from catint_spark.errors import UserError, suggestion
+from catint_spark.warehouse.lock import Confirm, lock
+from catint_spark.warehouse.places import locate
+from catint_spark.warehouse.runs import FORMAT, RUN, RUNS, Run
+
+T = TypeVar("T")
+
+SIGNATURE = "catint"  # on every commit of ours
+_UPKEEP = ("OPTIMIZE", "VACUUM", "SET TBLPROPERTIES")  # operations that leave the rows as they are
+
+
+class Warehouse:
+    def __init__(self, spark: SparkSession, name: str) -> None:
+        self.spark = spark
+        self.place = locate(spark, name)
+        self._frames: dict[tuple[str, int], DataFrame] = {}
+        self._confirm: Confirm = lambda: None
+
+    @cached_property
+    def last(self) -> Run | None:
+        """The last finished run."""
+        return next(iter(self.runs(1)), None)
+
+    def require_last(self) -> Run:
+        if self.last is None:
+            raise UserError(f"{self.place.name} holds no finished run. Fill it with: catint run --warehouse ...")
+        return self.last
+
+    def runs(self, last: int, up_to: int | None = None) -> list[Run]:
+        """The newest first."""
+        if not self.place.exists(RUNS):
+            return []
+        table = self.place.load(self.spark.read.format("delta"), RUNS)
+        if not {"run_id", "format"} <= set(table.columns):
+            raise self._foreign(RUNS)
+        table = table if up_to is None else table.where(F.col("run_id") <= up_to)
+        rows = table.orderBy(F.desc("run_id")).limit(last).collect()
+        if rows and rows[0]["format"] > FORMAT:
+            raise UserError(
+                f"{self.place.name} has format {rows[0]['format']}, and this catint reads up to {FORMAT}. Upgrade catint."
+            )
+        if not set(RUN.names) <= set(table.columns):
+            raise self._foreign(RUNS)
+        return [Run.from_row(row) for row in rows]
+
+    def run(self, run_id: int) -> Run:
+        last = self.require_last()
+        if not 1 <= run_id <= last.run_id:
+            raise UserError(f"There is no run {run_id}. {self.place.name} holds runs 1 to {last.run_id}.")
+        return self.runs(1, up_to=run_id)[0]
+
+    def read(self, table: str, run: Run | None = None) -> DataFrame | None:
+        """A table as a run left it (by default the last), or None if it had none."""
+        run = run or self.last
+        if run is None or table not in run.versions:
+            return None
+        key = (table, run.versions[table])
+        if key not in self._frames:
+            self._frames[key] = self.place.load(self.spark.read.format("delta").option("versionAsOf", key[1]), table)
+        return self._frames[key]
+
+    def require(self, table: str) -> DataFrame:
+        tables = sorted(self.require_last().versions)
+        if table == RUNS:
+            return self.place.load(self.spark.read.format("delta"), RUNS)
+        if (frame := self.read(table)) is None:
+            raise UserError(f"There is no table {table}.{suggestion(table, tables)} There are: {', '.join(tables)}.")
+        return frame
+
+    @contextmanager
+    def session(self) -> Iterator[None]:
+        """Hold the lock, and give results a place to wait that survives the loss of an executor."""
+        self._require_delta()
+        with lock(self.place) as self._confirm:
+            if is_one_machine(self.spark):
+                yield
+                return
+            numbers = count()
+            try:
+                with scratch_space(lambda frame: self.place.scratch(frame, next(numbers))):
+                    yield
+            finally:
+                self._confirm()
+                self.place.clear_scratch()
+
+    def write(
+        self, replaced: Mapping[str, DataFrame], appended: Mapping[str, DataFrame], keep_days: int
+    ) -> dict[str, int]:
+        """Write tables side by side. Returns every table's version, for `finish`."""
+        stored = self.last.versions if self.last else {}
+        self._side_by_side(self._require_ours, (replaced.keys() | appended.keys()) - stored.keys())
+        self._confirm()
+        # An overwrite needs no undoing first.
+        versions = self._side_by_side(lambda table: self._undo(table, stored[table]), stored.keys() - replaced.keys())
+
+        def save(table: str) -> int:
+            if table in appended and table in stored:
+                return self._save(appended[table], table, "append", {})
+            options = {"overwriteSchema": "true"} | ({} if table in stored else _properties(keep_days))
+            return self._save({**appended, **replaced}[table], table, "overwrite", options)
+
+        return versions | self._side_by_side(save, [*replaced, *appended])
+
+    def tidy(self, tables: Iterable[str], compacted: Iterable[str], keep_days: int) -> dict[str, int]:
+        """Join small files, and delete those that no run of the last `keep_days` needs. Returns the new versions."""
+        compacted = {*compacted, RUNS}
+        properties = ", ".join(f"'{key}' = '{value}'" for key, value in _properties(keep_days).items())
+
+        def tidy_table(table: str) -> int:
+            name = self.place.sql_name(table)
+            self.spark.sql(f"ALTER TABLE {name} SET TBLPROPERTIES ({properties})")
+            if table in compacted:
+                self.spark.sql(f"OPTIMIZE {name}")
+            self.spark.sql(f"VACUUM {name}")
+            return self.place.version(table)
+
+        tidy_table(RUNS)
+        return self._side_by_side(tidy_table, tables)
+
+    def finish(self, run: Run, keep_days: int) -> None:
+        """The commit that makes the run count."""
+        self._confirm()
+        self._save(run.to_frame(self.spark), RUNS, "append", {} if self.last else _properties(keep_days))
+        self.last = run
+
+    def _save(self, frame: DataFrame, table: str, mode: str, options: Mapping[str, str]) -> int:
+        self.place.save(frame.write.format("delta").mode(mode).options(userMetadata=SIGNATURE, **options), table)
+        return self.place.version(table)
+
+    def _undo(self, table: str, version: int) -> int:
+        newest = self.place.version(table)
+        if newest == version:
+            return version
+        if all(commit.operation.startswith(_UPKEEP) for commit in self.place.commits(table, newest - version)):
+            return newest
+        self.spark.sql(f"RESTORE TABLE {self.place.sql_name(table)} TO VERSION AS OF {version}").collect()
+        return self.place.version(table)
+
+    def _require_ours(self, table: str) -> None:
+        """A table that no finished run names is an unfinished run's, or somebody else's."""
+        if self.place.exists(table) and not any(commit.note == SIGNATURE for commit in self.place.commits(table, 100)):
+            raise self._foreign(table)
+
+    def _foreign(self, table: str) -> UserError:
+        return UserError(
+            f"{self.place.name} has a table {table} that catint did not write. Choose another --warehouse."
+        )
+
+    def _require_delta(self) -> None:
+        try:
+            extensions = self.spark.conf.get("spark.sql.extensions", None) or ""
+            is_databricks = self.spark.conf.get("spark.databricks.clusterUsageTags.clusterId", None)
+        except Exception:  # only Databricks hides its settings, and it has Delta
+            return
+        if "DeltaSparkSessionExtension" not in extensions and not is_databricks:
+            raise UserError(
+                "This SparkSession has no Delta Lake. Start it with Delta's JARs (--packages io.delta:delta-spark_...), "
+                "spark.sql.extensions=io.delta.sql.DeltaSparkSessionExtension and "
+                "spark.sql.catalog.spark_catalog=org.apache.spark.sql.delta.catalog.DeltaCatalog."
+            )
+
+    def _side_by_side(self, work: Callable[[str], T], tables: Iterable[str]) -> dict[str, T]:
+        tables = list(tables)
+        with ThreadPoolExecutor(min(cores(self.spark) + 2, 8)) as threads:
+            return dict(zip(tables, threads.map(work, tables), strict=True))
+
+
+def _properties(keep_days: int) -> dict[str, str]:
+    return {
+        "delta.enableDeletionVectors": "false",  # on by default on Databricks, and they lock out other readers
+        "delta.deletedFileRetentionDuration": f"interval {keep_days + 1} days",
+        "delta.logRetentionDuration": f"interval {keep_days + 1} days",
+    }

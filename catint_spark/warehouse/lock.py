@@ -1,0 +1,121 @@
+"""One run at a time on a warehouse. A run that has died blocks nobody."""
+
+import fcntl
+import os
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
+
+from pyspark.sql import functions as F
+
+from catint_spark.errors import UserError
+from catint_spark.warehouse.places import LocalFolder, Place
+
+LEASE = "catint_lease"
+RENEW_SECONDS = 20.0
+SILENT_SECONDS = 90.0  # a holder that has not renewed for this long is dead
+
+Confirm = Callable[[], None]  # raises unless the lock is still ours
+
+
+def lock(place: Place) -> AbstractContextManager[Confirm]:
+    return _folder_lock(place.root) if isinstance(place, LocalFolder) else Lease(place).held()
+
+
+def _busy(name: object) -> UserError:
+    return UserError(f"Another run is writing to {name}. Try again when it has finished.")
+
+
+@contextmanager
+def _folder_lock(root: Path) -> Iterator[Confirm]:
+    """The system's lock on the folder itself, which ends with the process."""
+    created = not root.exists()
+    try:
+        root.mkdir(parents=True, exist_ok=True)
+        descriptor = os.open(root, os.O_RDONLY)
+    except OSError as error:
+        raise UserError(f"The warehouse {root} can't be a folder: {error.strerror}. Choose another.") from None
+    try:
+        if not os.access(root, os.W_OK):
+            raise UserError(f"The warehouse {root} is read-only. Allow writing to it, or choose another.")
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise _busy(root) from None
+        try:
+            yield lambda: None
+        finally:
+            if created:
+                with suppress(OSError):
+                    root.rmdir()  # succeeds only if the run wrote nothing
+    finally:
+        os.close(descriptor)
+
+
+class Lease:
+    """Where there is no system lock: the newest commit of an empty table names the holder, who keeps renewing it.
+
+    Renewals are commits that need no task, so a busy cluster can't starve them.
+    """
+
+    def __init__(self, place: Place) -> None:
+        self.place = place
+        self.owner = uuid.uuid4().hex
+
+    def _holder(self) -> str:
+        rows = self.place.spark.sql(f"SHOW TBLPROPERTIES {self.place.sql_name(LEASE)}")
+        return next((row.value for row in rows.collect() if row.key == "catint.holder"), "")
+
+    def _sign(self, holder: str) -> None:
+        self.place.spark.sql(
+            f"ALTER TABLE {self.place.sql_name(LEASE)} SET TBLPROPERTIES ('catint.holder' = '{holder}')"
+        )
+
+    def _renew(self) -> None:
+        self._sign(f"{self.owner} {time.time():.3f}")
+
+    def confirm(self) -> None:
+        if not self._holder().startswith(self.owner):
+            raise _busy(self.place.name)
+
+    def _wait_for_release(self) -> None:
+        holder = self._holder()
+        if not holder:
+            return
+        # The holder's clock may differ from ours, so its time only shortens a wait that is capped anyway.
+        silent = time.time() - float(holder.split()[1])
+        deadline = time.monotonic() + (0 if silent > 10 * SILENT_SECONDS else SILENT_SECONDS)
+        while time.monotonic() < deadline:
+            time.sleep(RENEW_SECONDS / 4)
+            if not (now := self._holder()):
+                return
+            if now != holder:
+                raise _busy(self.place.name)
+
+    def _keep_renewing(self, finished: threading.Event) -> None:
+        while not finished.wait(RENEW_SECONDS):
+            with suppress(Exception):  # the next renewal may succeed, and `confirm` guards every commit
+                self.confirm()
+                self._renew()
+
+    @contextmanager
+    def held(self) -> Iterator[Confirm]:
+        if not self.place.exists(LEASE):
+            empty = self.place.spark.range(0).select(F.col("id").alias("unused"))
+            self.place.save(empty.write.format("delta").mode("append"), LEASE)
+        self._wait_for_release()
+        self._renew()
+        self.confirm()
+        finished = threading.Event()
+        renewals = threading.Thread(target=self._keep_renewing, args=[finished], daemon=True)
+        renewals.start()
+        try:
+            yield self.confirm
+        finally:
+            finished.set()
+            renewals.join()
+            if self._holder().startswith(self.owner):
+                self._sign("")

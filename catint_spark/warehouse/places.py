@@ -1,0 +1,157 @@
+"""Where a warehouse's tables are: a folder on this machine, a folder that only Spark reaches, or a schema."""
+
+import os
+import re
+import shutil
+from abc import ABC, abstractmethod
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from pyspark.errors import AnalysisException
+from pyspark.sql import DataFrame, DataFrameReader, DataFrameWriter, SparkSession
+
+from catint_spark.compute.platform import is_one_machine
+from catint_spark.errors import UserError
+
+SCRATCH = "_scratch"
+
+
+class Commit(NamedTuple):
+    version: int
+    operation: str
+    note: str
+
+
+def quoted(*parts: str) -> str:
+    return ".".join("`" + part.replace("`", "``") + "`" for part in parts)
+
+
+class Place(ABC):
+    def __init__(self, spark: SparkSession, name: str) -> None:
+        self.spark = spark
+        self.name = name
+
+    @abstractmethod
+    def sql_name(self, table: str) -> str: ...
+
+    @abstractmethod
+    def exists(self, table: str) -> bool: ...
+
+    @abstractmethod
+    def load(self, reader: DataFrameReader, table: str) -> DataFrame: ...
+
+    @abstractmethod
+    def save(self, writer: DataFrameWriter, table: str) -> None: ...
+
+    @abstractmethod
+    def scratch(self, frame: DataFrame, number: int) -> DataFrame:
+        """Store a result for the length of a run."""
+
+    @abstractmethod
+    def clear_scratch(self) -> None: ...
+
+    def commits(self, table: str, last: int) -> list[Commit]:
+        """The newest first."""
+        history = self.spark.sql(f"DESCRIBE HISTORY {self.sql_name(table)} LIMIT {last}")
+        rows = history.select("version", "operation", "userMetadata").collect()
+        return [Commit(row.version, row.operation, row.userMetadata or "") for row in rows]
+
+    def version(self, table: str) -> int:
+        return self.commits(table, 1)[0].version
+
+
+class Folder(Place):
+    def path(self, table: str) -> str:
+        return f"{self.name}/{table}"
+
+    def sql_name(self, table: str) -> str:
+        return quoted("delta", self.path(table))
+
+    def exists(self, table: str) -> bool:
+        try:
+            return bool(self.load(self.spark.read.format("delta"), table).columns)
+        except AnalysisException as error:
+            if re.search("PATH_NOT_FOUND|PATH_DOES_NOT_EXIST|DELTA_TABLE_NOT_FOUND|DELTA_MISSING_DELTA", str(error)):
+                return False
+            raise
+
+    def load(self, reader: DataFrameReader, table: str) -> DataFrame:
+        return reader.load(self.path(table))
+
+    def save(self, writer: DataFrameWriter, table: str) -> None:
+        writer.save(self.path(table))
+
+    def scratch(self, frame: DataFrame, number: int) -> DataFrame:
+        path = self.path(f"{SCRATCH}/{number}")
+        frame.write.mode("overwrite").parquet(path)
+        return self.spark.read.schema(frame.schema).parquet(path)
+
+    def clear_scratch(self) -> None:
+        # An overwrite is the one way to delete files through the DataFrame API.
+        self.spark.range(0).write.mode("overwrite").parquet(self.path(SCRATCH))
+
+
+class LocalFolder(Folder):
+    """Listing a table's log answers at once what Spark needs a job for."""
+
+    def __init__(self, spark: SparkSession, root: Path) -> None:
+        super().__init__(spark, str(root))
+        self.root = root
+
+    def path(self, table: str) -> str:
+        return f"file:{self.root / table}"
+
+    def exists(self, table: str) -> bool:
+        folder = self.root / table
+        if folder.is_file() or (folder.is_dir() and any(folder.iterdir()) and not (folder / "_delta_log").is_dir()):
+            raise UserError(f"{folder} holds files that catint did not write. Choose another --warehouse.")
+        return self.version(table) >= 0
+
+    def version(self, table: str) -> int:
+        commits = (self.root / table / "_delta_log").glob("[0-9]" * 20 + ".json")
+        return max((int(commit.stem) for commit in commits), default=-1)
+
+    def clear_scratch(self) -> None:
+        with suppress(FileNotFoundError):
+            shutil.rmtree(self.root / SCRATCH)
+
+
+class Schema(Place):
+    def __init__(self, spark: SparkSession, name: str) -> None:
+        super().__init__(spark, name)
+        self.parts = [part.strip("`") for part in name.split(".")]
+        if not spark.catalog.databaseExists(quoted(*self.parts)):
+            raise UserError(f"There is no schema {name}. Run CREATE SCHEMA {name}, or write ./{name} for a folder.")
+
+    def sql_name(self, table: str) -> str:
+        return quoted(*self.parts, table)
+
+    def exists(self, table: str) -> bool:
+        return self.spark.catalog.tableExists(self.sql_name(table))
+
+    def load(self, reader: DataFrameReader, table: str) -> DataFrame:
+        return reader.table(self.sql_name(table))
+
+    def save(self, writer: DataFrameWriter, table: str) -> None:
+        writer.saveAsTable(self.sql_name(table))
+
+    def scratch(self, frame: DataFrame, number: int) -> DataFrame:
+        table = f"catint{SCRATCH}_{number}"
+        self.save(frame.write.format("delta").mode("overwrite").option("overwriteSchema", "true"), table)
+        return self.spark.table(self.sql_name(table))
+
+    def clear_scratch(self) -> None:
+        for row in self.spark.sql(f"SHOW TABLES IN {quoted(*self.parts)} LIKE 'catint{SCRATCH}_*'").collect():
+            self.spark.sql(f"DROP TABLE IF EXISTS {self.sql_name(row.tableName)}")
+
+
+def locate(spark: SparkSession, name: str) -> Place:
+    if re.fullmatch(r"[\w`-]+\.[\w`-]+", name) and not Path(name).is_dir():
+        return Schema(spark, name)
+    path = re.sub(r"^file:(//)?", "", name)
+    if re.match(r"\w+:/", path):
+        return Folder(spark, name.rstrip("/"))
+    if is_one_machine(spark):
+        return LocalFolder(spark, Path(path).expanduser().resolve())
+    return Folder(spark, name.rstrip("/") if path != name else os.path.abspath(name))  # noqa: PTH100 - not our disk
