@@ -23,6 +23,7 @@ class Catalog:
     providers: dict[str, int]  # live products of each provider
     current: Callable[[str], DataFrame | None]  # a table as this run has left it so far
     stored: Callable[[str], DataFrame | None]  # a table as the last finished run left it
+    run_id: int = 1
 
 
 @dataclass(frozen=True)

@@ -54,9 +54,16 @@ class Draft:
 
     def catalog(self) -> Catalog:
         providers = {name: state.products for name, state in self.state.providers.items() if state.products}
-        products, state = self.require("products"), self.state
         return Catalog(
-            self.spark, self.settings, products, state.size, state.labelled, providers, self.current, self.stored
+            self.spark,
+            self.settings,
+            self.require("products"),
+            self.state.size,
+            self.state.labelled,
+            providers,
+            self.current,
+            self.stored,
+            self.summary.run_id,
         )
 
     def count_labels(self) -> None:
