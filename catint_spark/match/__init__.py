@@ -1,0 +1,1 @@
+"""Find the offers of the same product, without labels."""

@@ -1,0 +1,92 @@
+"""A record's entry in the blocking index: the keys of its blocks, and a sketch that stands in for its text."""
+
+from itertools import combinations
+
+import numpy as np
+import pyarrow as pa
+
+from catint_spark.compute.arrays import Ragged
+from catint_spark.match.columns import TOKEN_BITS, as_sets, batch_of, one_where, side_by_side, tokens, values
+from catint_spark.match.rarity import Rarity
+from catint_spark.text.hashing import combine, mix
+
+SINGLE_KEYS = 10
+PAIRED_WORDS = 5
+SMALL_BLOCK = 200  # a commoner token is a key only together with a second one
+SPLIT_FROM = 32
+SKETCH_BITS = 512
+# The most bits that a token of each set may put in a sketch.
+SKETCHED = {"words": 4, "codes": 4, "joints": 4, "values": 3, "grams": 1}
+
+
+def index_entries(records: pa.RecordBatch, rarity: Rarity) -> pa.RecordBatch:
+    """Each record's `id`, `source`, `gtin`, `sketch`, `order` within a block, and `keys`."""
+    title, gtins = tokens(records, "words"), rarity.telling_gtins(records)
+    words = side_by_side([title, tokens(records, "values")])
+    rarest = _rarest(
+        as_sets(side_by_side([words, tokens(records, "codes"), tokens(records, "joints")])), rarity, SINGLE_KEYS
+    )
+    singles = rarest.filter(rarity.counts(rarest.values) <= SMALL_BLOCK)
+    keys = side_by_side(
+        [
+            singles.with_values(mix(singles.values)),
+            *_paired(_rarest(words, rarity, PAIRED_WORDS), rarity),
+            one_where(title.lengths > 0, title.with_values(mix(title.values)).sums()),
+            one_where(gtins > 0, combine(gtins, 1)),
+        ]
+    )
+    return batch_of(
+        id=records["id"],
+        source=records["source"],
+        gtin=gtins,
+        sketch=_sketches(records, rarity),
+        order=_order(title, rarity),
+        keys=keys.with_values(combine(keys.values, values(records, "domain")[keys.rows()])).to_binary(),
+    )
+
+
+def keys_of(entries: pa.RecordBatch) -> Ragged:
+    return Ragged.from_binary(entries["keys"], np.int64)
+
+
+def _rarest(held: Ragged, rarity: Rarity, count: int) -> Ragged:
+    """Rarest first, of the tokens that a second record holds too."""
+    held = held.filter(rarity.is_shared(held.values))
+    packed = np.sort((held.rows() << 8 | rarity.level(held.values)) << TOKEN_BITS | held.values)
+    return held.with_values(packed & (2**TOKEN_BITS - 1)).filter(held.positions() < count)
+
+
+def _paired(rarest: Ragged, rarity: Rarity) -> list[Ragged]:
+    """Split the blocks of common words by a second word."""
+    padded = np.append(rarest.values, np.zeros(PAIRED_WORDS, np.int64))
+    keys = []
+    for first, second in combinations(range(PAIRED_WORDS), 2):
+        rarer, commoner = padded[rarest.offsets[:-1] + first], padded[rarest.offsets[:-1] + second]
+        keys.append(
+            one_where((rarest.lengths > second) & (rarity.counts(rarer) > SPLIT_FROM), combine(rarer, commoner))
+        )
+    return keys
+
+
+def _order(words: Ragged, rarity: Rarity) -> np.ndarray:
+    """Four weighted MinHashes in one number, so that sorting puts similar titles side by side."""
+    order, filled = np.zeros(len(words), np.int64), words.lengths > 0
+    weights = np.where(rarity.is_shared(words.values), rarity.weights(words.values), np.float32(1e-3))
+    for draws in mix(words.values).view(np.uint16).reshape(-1, 4).T:
+        # Positive floats sort as their bits do, so one minimum finds the earliest word and carries its hash along.
+        waits = (-np.log((draws + np.float32(1)) / np.float32(2**16 + 1)) / weights).view(np.int32).astype(np.int64)
+        earliest = np.minimum.reduceat(waits << 15 | words.values & 0x7FFF, words.offsets[:-1][filled])
+        order[filled] = order[filled] << 15 | earliest & 0x7FFF
+    return order
+
+
+def _sketches(records: pa.RecordBatch, rarity: Rarity) -> np.ndarray:
+    """(records, SKETCH_BITS / 64): a rarer token sets more bits, so shared bits estimate the TF-IDF cosine."""
+    bits = np.zeros((records.num_rows, SKETCH_BITS), bool)
+    for name, most in SKETCHED.items():
+        held = tokens(records, name)
+        shares = rarity.weights(held.values) ** (1 if most == 1 else 2) * rarity.is_shared(held.values)
+        rounding = (held.values >> (TOKEN_BITS - 8)).astype(np.float32) / 256
+        drawn = Ragged.ranges(held.values.astype(np.int64) << 3, (shares * most + rounding).astype(int))
+        bits[np.repeat(held.rows(), drawn.lengths), mix(drawn.values).view(np.int64) & (SKETCH_BITS - 1)] = True
+    return np.packbits(bits, axis=1).view(np.uint64)

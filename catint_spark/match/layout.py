@@ -1,0 +1,26 @@
+"""Which fields are compared, and the part that each plays."""
+
+import re
+from dataclasses import dataclass
+
+_STATES_SPECS = re.compile(r"colou?r|size|capacity|storage|^(net_|pack_|option\d*_value)")
+
+
+def states_specs(field: str) -> bool:
+    """Whether a field such as `colour` may tell variants apart."""
+    return bool(_STATES_SPECS.search(field))
+
+
+@dataclass(frozen=True)
+class Layout:
+    fields: tuple[str, ...]
+    language: str = "english"
+
+    @property
+    def details(self) -> list[str]:
+        """The short text fields."""
+        return [name for name in self.fields if name not in ("title", "description", "price", "gtin")]
+
+    def column(self, field: str) -> str:
+        """A field's name in a batch, where a user's own name might clash with ours."""
+        return f"field_{self.fields.index(field)}"

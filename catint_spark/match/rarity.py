@@ -1,0 +1,92 @@
+"""How telling each token is, from the number of records that hold it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from catint_spark.match.columns import as_sets, as_token, side_by_side, tokens, values
+from catint_spark.match.layout import Layout
+from catint_spark.text.hashing import combine
+
+# A few rows say little about a word, so they count as part of a catalog of at least this size.
+UNSEEN_RECORDS = 100
+MOST_USES_OF_A_BARCODE = 4  # on more of one provider's records, it is that provider's placeholder
+_STEPS = 8  # stored levels for each doubling of a count
+_COUNTS = (2 ** (np.arange(256) / _STEPS) - 1).astype(np.float32)
+
+
+def table_bits(records: int) -> int:
+    return int(np.clip(np.ceil(np.log2(64 * records + 1)), 16, 24))
+
+
+def count_tokens(records: pa.RecordBatch, layout: Layout, bits: int) -> np.ndarray:
+    """(2**bits,): the records that hold each token, by the low bits of its hash."""
+    words = as_sets(side_by_side([tokens(records, name) for name in ("text", "codes")]))
+    others = [
+        tokens(records, name) for name in ("grams", "numbers", "joints", "values", *map(layout.column, layout.details))
+    ]
+    sources, gtins, title = values(records, "source"), values(records, "gtin"), tokens(records, "words")
+    by_source = [
+        _at(sources[title.rows()], title.values),
+        _at(sources, 0),
+        *_uses(sources[gtins > 0], gtins[gtins > 0]),
+    ]
+    held = np.concatenate([*(part.values for part in (words, *others)), *by_source])
+    return np.bincount(held & (2**bits - 1), minlength=2**bits).astype(np.int32)
+
+
+def _at(sources: np.ndarray, held: np.ndarray | int) -> np.ndarray:
+    """The token that stands for a word in one provider's titles. Word 0 is in all of them."""
+    return as_token(combine(sources, held))
+
+
+def _uses(sources: np.ndarray, gtins: np.ndarray) -> list[np.ndarray]:
+    """Tokens for a provider's use of a barcode: three, since a token may share its count with another."""
+    return [_at(sources, gtins * 4 + copy) for copy in range(3)]
+
+
+@dataclass(frozen=True)
+class Rarity:
+    levels: np.ndarray  # the logarithm of each count in one byte, to keep the model small
+    records: int
+
+    @classmethod
+    def of(cls, counts: np.ndarray, records: int) -> "Rarity":
+        return cls(np.rint(_STEPS * np.log2(counts + 1, dtype=np.float32)).astype(np.uint8), records)
+
+    def level(self, held: np.ndarray) -> np.ndarray:
+        """Grows with the number of records that hold the token."""
+        return self.levels[held & (len(self.levels) - 1)]
+
+    def is_shared(self, held: np.ndarray) -> np.ndarray:
+        return self.level(held) > _STEPS
+
+    def counts(self, held: np.ndarray) -> np.ndarray:
+        return _COUNTS[self.level(held)]
+
+    def weights(self, held: np.ndarray) -> np.ndarray:
+        """Inverse document frequency: 1 for a token of one or two records, and near 0 for one that all hold."""
+        total = self.records + UNSEEN_RECORDS
+        by_level = np.clip(np.log(total / np.maximum(_COUNTS, 2)) / np.log(total / 2), 0.05, 1)
+        return by_level.astype(np.float32)[self.level(held)]
+
+    def usage(self, words: np.ndarray, sources: np.ndarray) -> np.ndarray:
+        """How readily each provider writes the word beside it: 1 if as often as the other providers do.
+
+        That a title lacks a word says little if its provider never uses the word.
+        """
+        own, size = self.counts(_at(sources, words)), self.sizes(sources)
+        expected = np.maximum(self.counts(words) - own, 0) * size / np.maximum(self.records - size, 1)
+        doubt = 0.3 + UNSEEN_RECORDS / self.records
+        return np.minimum((own + doubt) / (expected + doubt), 1)
+
+    def sizes(self, sources: np.ndarray) -> np.ndarray:
+        """About how many records each provider has."""
+        return self.counts(_at(sources, 0))
+
+    def telling_gtins(self, records: pa.RecordBatch) -> np.ndarray:
+        """The records' barcodes, with 0 for one that its provider puts on many records."""
+        gtins = values(records, "gtin")
+        uses = np.min([self.counts(use) for use in _uses(values(records, "source"), gtins)], axis=0)
+        return gtins * (uses < MOST_USES_OF_A_BARCODE + 0.5)
