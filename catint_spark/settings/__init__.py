@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from catint_spark.settings.attributes import AttributeSettings
 from catint_spark.settings.categorize import CategorizeSettings
 from catint_spark.settings.cluster import ClusterSettings, EvolveSettings
+from catint_spark.settings.export import ExportSettings
 from catint_spark.settings.feeds import ProviderSettings
 from catint_spark.settings.match import MatchSettings
 from catint_spark.settings.run import NightlySettings, TextSettings
@@ -21,3 +22,4 @@ class Settings:
     cluster: ClusterSettings = field(default_factory=ClusterSettings)
     evolve: EvolveSettings = field(default_factory=EvolveSettings)
     nightly: NightlySettings = field(default_factory=NightlySettings)
+    export: ExportSettings = field(default_factory=ExportSettings)
