@@ -1,29 +1,43 @@
 """Fit several targets in the same passes over the products, and answer for them.
 
-model = Learner().fit(products, {"colour": F.col("fields")["colour"], "fit": F.col("fields")["fit"]})
-answers = predict(products, model)
+    targets = {"colour": F.col("fields")["colour"], "fit": F.col("fields")["fit"]}
+    model = Learner().fit(products, targets)
+    answers = predict(products, model)
+    second_opinions = held_out(products, model, targets)
+
+For answers in another shape, map `model.rank(batch)` over `products.select(*inputs(products, model))`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
-from scipy.sparse import csr_array, hstack
 
 from catint_spark.compute.arrays import Ragged, concatenate
 from catint_spark.compute.blocks import Blocks
-from catint_spark.compute.frames import as_batch, map_batches
-from catint_spark.compute.platform import Shared
-from catint_spark.learn.model import CHANNELS, Model, vectors_of
-from catint_spark.products import product_schema
+from catint_spark.compute.frames import as_batch, collect, map_batches
+from catint_spark.compute.platform import Shared, cores
+from catint_spark.errors import UserError
+from catint_spark.learn.examples import DRAWS, Class, sampling_rates
+from catint_spark.learn.model import Model
+from catint_spark.learn.reading import Reader
+from catint_spark.learn.scores import Ranking
+from catint_spark.learn.training import ENOUGH_HELD_OUT, Training
+from catint_spark.learn.vectors import LETTERS, WORDS
+from catint_spark.products import key_hash, product_schema
 from catint_spark.schema import KEY
 from catint_spark.text.features import Channel
 from catint_spark.text.featurize import feature_inputs
 
+MAX_CLASSES = 50_000
+UNLABELLED_SAMPLE = 20_000
+ALTERNATIVES = 3
 ALTERNATIVE = pa.struct([("value", pa.string()), ("confidence", pa.float64())])
 ANSWER = product_schema(
     ("target", pa.string()),
@@ -31,54 +45,144 @@ ANSWER = product_schema(
     ("confidence", pa.float64()),
     ("alternatives", pa.list_(ALTERNATIVE)),
 )
+HELD_OUT = pa.schema([*ANSWER, ("label", pa.string()), ("label_confidence", pa.float64())])
 
 
 @dataclass(frozen=True)
 class Learner:
     method: str = "auto"  # auto, nb, em or rpcpml
     language: str = "english"
+    sample: int = 100_000  # the most labels that the margin classifiers and the held-out choices learn from
 
     def channels(self) -> set[Channel]:
-        return set(CHANNELS)
+        return _channels(self.method == "auto")
 
-    def fit(self, products: DataFrame, targets: Mapping[str, Column]) -> Model:
-        """Each target is a string column, null where the product has no label. Pass unlabelled products too."""
-        labels = [column.alias(f"label{place}") for place, column in enumerate(targets.values())]
-        found = products.select(*labels).agg(*(F.collect_set(f"label{place}") for place in range(len(labels))))
-        classes = {name: sorted(values) for name, values in zip(targets, found.collect()[0], strict=True)}
-        language = self.language
+    def fit(
+        self, products: DataFrame, targets: Mapping[str, Column], classes: Mapping[str, Sequence[Class]] | None = None
+    ) -> Model:
+        """Each target is a string column, null where the product has no label. Pass unlabelled products too.
 
-        def count(batch: pa.RecordBatch) -> csr_array:
-            members = []
-            for place, values in enumerate(classes.values()):
-                codes = pc.index_in(batch[f"label{place}"], pa.array(values)).fill_null(-1).to_numpy()
-                members.append(Ragged.from_lengths(codes[codes >= 0], codes >= 0).counts(len(values)))
-            return csr_array(vectors_of(batch, language).T @ hstack(members))
+        A target's classes are its labels, each named by its own words, unless `classes` lists them.
+        """
+        frame = products.select(*_labels(targets), *_inputs(products, self.channels()))
+        sizes = _label_counts(frame, list(targets))
+        described = {
+            name: (classes or {}).get(name) or [Class(value, value) for value in sorted(filter(None, sizes[name]))]
+            for name in targets
+        }
+        if empty := [name for name, entries in described.items() if not entries]:
+            raise UserError(f"No product has a label for {empty[0]}, so there is nothing to learn it from.")
+        if sum(map(len, described.values())) > MAX_CLASSES:
+            raise UserError(f"The labels of {', '.join(targets)} have over {MAX_CLASSES:,} values, which is the limit.")
+        # Naive Bayes counts every label anyway, and needs its sample only to calibrate.
+        budget = (min(self.sample, ENOUGH_HELD_OUT) if self.method == "nb" else self.sample) // len(targets)
+        rates = [
+            sampling_rates(np.array([sizes[name].get(entry.value, 0) for entry in entries]), budget)
+            for name, entries in described.items()
+        ]
+        unlabelled_rate = min(UNLABELLED_SAMPLE / max(counts.get(None, 1) for counts in sizes.values()), 1)
+        reader = Reader(described, self.language, self.method == "auto", np.concatenate(rates), unlabelled_rate)
+        return Training.start(self.method, reader, SparkWorkers(frame, len(targets))).model()
 
-        counts = Blocks.of(products.select(*labels, *feature_inputs(products, CHANNELS))).sum(count)
-        assert counts is not None
-        background = np.repeat(counts.sum(axis=1) / counts.sum(), np.diff(counts.indptr))
-        counts.data = np.log1p(counts.data / counts.sum(axis=0)[counts.indices] / background)
-        return Model(classes, language, counts)
+
+class SparkWorkers:
+    def __init__(self, frame: DataFrame, targets: int) -> None:
+        self.frame, self.targets, self.count = frame, targets, cores(frame.sparkSession)
+
+    def products(self, unlabelled_rate: float) -> Blocks[pa.RecordBatch]:
+        return Blocks.of(self.frame.where(_has_label(self.targets) | drawn(F.col("key"), unlabelled_rate)))
+
+    def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+        shared, tasks = Shared(function), min(self.count, len(items))
+
+        def work(batch: pa.RecordBatch) -> dict[int, Any]:
+            # Every so-manyth item, since neighbours tend to cost alike.
+            places = [place for task in batch["id"].to_pylist() for place in range(task, len(items), tasks)]
+            return {place: shared.value(items[place]) for place in places}
+
+        results = Blocks.of(self.frame.sparkSession.range(0, tasks, 1, tasks)).sum(work) or {}
+        return [results[place] for place in range(len(items))]
+
+
+def drawn(key: Column, rate: float) -> Column:
+    """Whether the product with this key hash is in a sample at this rate."""
+    return F.pmod(key, F.lit(DRAWS)) < rate * DRAWS
+
+
+def inputs(products: DataFrame, model: Model, spelled: Iterable[str] = ()) -> list[Column]:
+    """The columns that `model.rank` reads, with the text of the `spelled` fields."""
+    return _inputs(products, _channels(model.vocabulary.letters), spelled)
 
 
 def predict(products: DataFrame, model: Model) -> DataFrame:
     """A row of `ANSWER` for each product and target."""
-    shared = Shared(model)
+    shared = Shared(model.packed())
 
     def answer(batch: pa.RecordBatch) -> pa.RecordBatch:
-        parts = []
-        for target, ranking in shared.value.rank(batch).items():
-            names, others = pa.array(shared.value.classes[target]), ranking.classes[:, 1:4]
-            pairs = [names.take(others.ravel()), ranking.probabilities[:, 1:4].ravel().astype(float)]
-            rows = Ragged.from_lengths(others.ravel(), np.full(len(others), others.shape[1]))
-            columns = {name: batch[name] for name in KEY} | {
-                "target": pa.repeat(target, batch.num_rows),
-                "value": names.take(ranking.classes[:, 0]),
-                "confidence": ranking.probabilities[:, 0],
-                "alternatives": rows.to_list(pa.StructArray.from_arrays(pairs, fields=list(ALTERNATIVE))),
-            }
-            parts.append(as_batch(columns, ANSWER))
+        rankings = shared.value.rank(batch).items()
+        return concatenate([as_batch(_answers(batch, shared.value, *entry), ANSWER) for entry in rankings])
+
+    return map_batches(products.select(*KEY, *inputs(products, model)), answer, ANSWER)
+
+
+def held_out(products: DataFrame, model: Model, targets: Mapping[str, Column]) -> DataFrame:
+    """A row of `HELD_OUT` for each label that the model was fitted on: its answer had it not seen that label."""
+    shared = Shared(model.packed(held_out=True))
+
+    def answer(batch: pa.RecordBatch) -> pa.RecordBatch:
+        parts, layout = [], shared.value.scorer.layout
+        labels = layout.labels(batch) - [span.start for span in layout.spans]
+        for place, (target, ranking) in enumerate(shared.value.rank_held_out(batch).items()):
+            own = (ranking.probabilities * (ranking.classes == labels[:, [place]])).sum(axis=1)
+            columns = _answers(batch, shared.value, target, ranking)
+            rows = as_batch(columns | {"label": batch[f"label{place}"], "label_confidence": own}, HELD_OUT)
+            parts.append(rows.filter(pa.array(labels[:, place] >= 0)))
         return concatenate(parts)
 
-    return map_batches(products.select(*KEY, *feature_inputs(products, CHANNELS)), answer, ANSWER)
+    frame = products.select(*KEY, *_labels({name: targets[name] for name in model.classes}), *inputs(products, model))
+    return map_batches(frame.where(_has_label(len(model.classes))), answer, HELD_OUT)
+
+
+def alternatives(names: pa.Array, ranking: Ranking, kind: pa.StructType) -> pa.Array:
+    """The runners-up, as a list of `kind`: a name and a confidence."""
+    classes, probabilities = (part[:, 1 : 1 + ALTERNATIVES] for part in ranking)
+    pairs = [names.take(classes.ravel()), probabilities.ravel().astype(float)]
+    rows = Ragged.from_lengths(classes.ravel(), np.full(len(classes), classes.shape[1]))
+    return rows.to_list(pa.StructArray.from_arrays(pairs, fields=list(kind)))
+
+
+def _answers(batch: pa.RecordBatch, model: Model, target: str, ranking: Ranking) -> dict[str, Any]:
+    names = pa.array(model.classes[target])
+    return {name: batch[name] for name in KEY} | {
+        "target": pa.repeat(target, batch.num_rows),
+        "value": names.take(ranking.classes[:, 0]),
+        "confidence": ranking.probabilities[:, 0],
+        "alternatives": alternatives(names, ranking, ALTERNATIVE),
+    }
+
+
+def _channels(letters: bool) -> set[Channel]:
+    return set(WORDS | LETTERS if letters else WORDS)
+
+
+def _inputs(products: DataFrame, channels: set[Channel], spelled: Iterable[str] = ()) -> list[Column]:
+    price = [F.col("price").cast("double").alias("price"), F.col("currency")]
+    return [key_hash().alias("key"), *price, *feature_inputs(products, channels, spelled)]
+
+
+def _labels(targets: Mapping[str, Column]) -> list[Column]:
+    return [column.cast("string").alias(f"label{place}") for place, column in enumerate(targets.values())]
+
+
+def _has_label(targets: int) -> Column:
+    return reduce(or_, (F.col(f"label{place}").isNotNull() for place in range(targets)))
+
+
+def _label_counts(frame: DataFrame, targets: list[str]) -> dict[str, dict[str | None, int]]:
+    """Each target's products by label, with None for the unlabelled."""
+    labels = frame.select(F.posexplode(F.array(*(f"label{place}" for place in range(len(targets))))))
+    counted = labels.groupBy("pos", "col").count().limit(MAX_CLASSES + len(targets) + 1)
+    sizes: dict[str, dict[str | None, int]] = {name: {} for name in targets}
+    for row in collect(counted).to_pylist():
+        sizes[targets[row["pos"]]][row["col"]] = row["count"]
+    return sizes

@@ -1,46 +1,114 @@
 """A fitted learner: arrays that rank each target's classes for a batch of products."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
-from scipy.special import softmax
-from sklearn.preprocessing import normalize
 
-from catint_spark.learn.scores import Postings, Ranking, best_columns, slices
-from catint_spark.text.features import Channel, Features
+from catint_spark.compute.arrays import Ragged
+from catint_spark.learn.bayes import Bayes
+from catint_spark.learn.calibration import Calibration
+from catint_spark.learn.examples import Examples, Layout
+from catint_spark.learn.scorer import Guesses, Linear, Scorer
+from catint_spark.learn.scores import Ranking
+from catint_spark.learn.vectors import Vocabulary
+from catint_spark.text.features import Features
 
-CHANNELS = (Channel("title", "stems"), Channel("description", "stems"))
+
+@dataclass(frozen=True)
+class HeldOut:
+    """One target's answers for the labelled products of the sample, by models that did not see their labels."""
+
+    keys: np.ndarray  # ascending
+    labels: np.ndarray
+    weights: np.ndarray  # how many products each stands for, relative to the others
+    classes: np.ndarray
+    probabilities: np.ndarray
 
 
-def vectors_of(batch: pa.RecordBatch, language: str) -> csr_array:
-    features = Features(batch, language)
-    return csr_array(normalize(features.counts(CHANNELS[0]) + 0.3 * features.counts(CHANNELS[1])))
+def arrays_of(part: Any, prefix: str) -> dict[str, Any]:
+    """A dataclass's fields by name, for `model_table`."""
+    return {f"{prefix}.{field.name}": getattr(part, field.name) for field in fields(part)} if part else {}
+
+
+def from_arrays(kind: type, state: dict[str, Any], prefix: str) -> Any:
+    """The reverse of `arrays_of`."""
+    names = {field.name: f"{prefix}.{field.name}" for field in fields(kind)}
+    return kind(**{name: state[key] for name, key in names.items()}) if set(names.values()) <= state.keys() else None
 
 
 @dataclass(frozen=True)
 class Model:
-    classes: dict[str, list[str]]  # each target's classes; a ranking holds places in this list
     language: str
-    weights: csr_array
+    vocabulary: Vocabulary
+    scorer: Scorer
+    calibrations: dict[str, Calibration]
+    held_out: dict[str, HeldOut]
+    choices: dict[str, dict[str, Any]]  # what the held-out labels decided for each target
 
-    def rank(self, batch: pa.RecordBatch) -> dict[str, Ranking]:
-        vectors, postings = vectors_of(batch, self.language), Postings(self.weights)
-        parts: dict[str, list] = {name: [] for name in self.classes}
-        for rows in slices(batch.num_rows, postings.width):
-            scores, start = postings.scores(vectors[rows]), 0
-            for name, classes in self.classes.items():
-                parts[name].append(best_columns(scores[:, start : start + len(classes)], 8))
-                start += len(classes)
-        joined = {name: [np.concatenate(side) for side in zip(*part, strict=True)] for name, part in parts.items()}
-        return {name: Ranking(columns, softmax(2 * values, axis=1)) for name, (columns, values) in joined.items()}
+    @property
+    def classes(self) -> dict[str, list[str]]:
+        """Each target's classes. A ranking holds places in this list."""
+        return self.scorer.layout.classes
+
+    @cached_property
+    def word_weights(self) -> csr_array:
+        """(classes of all targets, features): how much each feature speaks for each class."""
+        if self.scorer.linear:
+            return self.scorer.linear.weights
+        owners = self.scorer.bayes.owners
+        members = Ragged.from_lengths(np.arange(len(owners)), np.bincount(owners)).counts(len(owners))
+        weights = members @ self.scorer.bayes.weights
+        weights.sort_indices()
+        return weights
+
+    def rank(self, batch: pa.RecordBatch | Features) -> dict[str, Ranking]:
+        """The batch has the columns of `learner.inputs`."""
+        features = batch if isinstance(batch, Features) else Features(batch, self.language)
+        shortlists = self.scorer.shortlists(*self.vocabulary.vectors(features))
+        return {name: self.calibrations[name].rank(part) for name, part in zip(self.classes, shortlists, strict=True)}
+
+    def rank_held_out(self, batch: pa.RecordBatch) -> dict[str, Ranking]:
+        """As `rank`, for the products that were fitted on, but as if each one's label had not been known."""
+        keys, layout = batch["key"].to_numpy(), self.scorer.layout
+        vectors = self.vocabulary.vectors(Features(batch, self.language))
+        own = Examples(keys, layout.labels(batch), np.ones(len(keys), np.float32), *vectors).memberships(layout.width)
+        rankings = {}
+        for name, shortlist in zip(self.classes, self.scorer.shortlists(*vectors, own), strict=True):
+            rankings[name], held = self.calibrations[name].rank(shortlist), self.held_out[name]
+            # Only the sample's products are known to the margins, and their answers were kept.
+            sampled = np.isin(keys, held.keys)
+            at = np.searchsorted(held.keys, keys[sampled])
+            rankings[name].classes[sampled] = held.classes[at]
+            rankings[name].probabilities[sampled] = held.probabilities[at]
+        return rankings
+
+    def packed(self, held_out: bool = False) -> "Model":
+        """For `Shared`: without what a task can derive, or does not need."""
+        return Model.from_state((self if held_out else replace(self, held_out={})).state())
 
     def state(self) -> dict[str, Any]:
         """For `model_table`."""
-        return dict(vars(self))
+        scorer = self.scorer
+        parts = {"vocabulary": self.vocabulary, "bayes": scorer.bayes, "linear": scorer.linear}
+        parts["guesses"] = scorer.guesses
+        parts |= {f"calibration.{name}": part for name, part in self.calibrations.items()}
+        parts |= {f"held_out.{name}": part for name, part in self.held_out.items()}
+        arrays = {key: value for prefix, part in parts.items() for key, value in arrays_of(part, prefix).items()}
+        return arrays | {"language": self.language, "classes": self.classes, "choices": self.choices}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Model":
-        return cls(**state)
+        classes = state["classes"]
+        kinds = {"bayes": Bayes, "linear": Linear, "guesses": Guesses}
+        return cls(
+            state["language"],
+            from_arrays(Vocabulary, state, "vocabulary"),
+            Scorer(Layout(classes), **{name: from_arrays(kind, state, name) for name, kind in kinds.items()}),
+            {name: from_arrays(Calibration, state, f"calibration.{name}") for name in classes},
+            {name: from_arrays(HeldOut, state, f"held_out.{name}") for name in classes},
+            state["choices"],
+        )

@@ -1,6 +1,6 @@
 """Scoring sparse products against sparse weights, and picking the best columns."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,25 +19,39 @@ class Ranking(NamedTuple):
 
 
 class Postings:
-    """Weights (features, columns), arranged for scoring: common features as dense rows, the rest sparse."""
+    """Weights (columns, features), arranged for scoring: common features as dense rows, the rest sparse."""
 
-    def __init__(self, weights: csr_array) -> None:
-        lengths, self.width = np.diff(weights.indptr), weights.shape[1]
+    def __init__(self, weights: csr_array, bias: np.ndarray | float = 0, per_length: np.ndarray | float = 0) -> None:
+        self.sparse, self.width = csr_array(weights.T), weights.shape[0]
+        lengths = np.diff(self.sparse.indptr)
         common = np.flatnonzero(lengths > max(DENSE_SHARE * self.width, 1))
         common = common[np.argsort(-lengths[common], kind="stable")[: DENSE_CELLS // self.width]]
-        self.dense = weights[common].toarray()
+        self.dense = self.sparse[common].toarray()
         self.dense_row = np.full(len(lengths), -1, np.int32)
         self.dense_row[common] = np.arange(len(common))
-        self.sparse = weights
+        self.bias, self.per_length = (np.asarray(part, weights.dtype) for part in (bias, per_length))
 
     def scores(self, vectors: csr_array) -> np.ndarray:
-        """`vectors @ weights` as a dense (products, columns) array."""
+        """(products, columns): `vectors @ weights.T`, plus the bias, plus `per_length` times each vector's sum."""
         rows = self.dense_row[vectors.indices]
-        common = select(vectors, rows >= 0, rows, len(self.dense))
-        rare = select(vectors, rows < 0, vectors.indices, vectors.shape[1])
-        scores = (rare @ self.sparse).toarray()
-        scores += common @ self.dense
+        scores = select(vectors, rows >= 0, rows, len(self.dense)) @ self.dense
+        scores += (select(vectors, rows < 0, vectors.indices, vectors.shape[1]) @ self.sparse).toarray()
+        if self.per_length.any():
+            scores += vectors.sum(axis=1)[:, None] * self.per_length
+        scores += self.bias
         return scores
+
+
+def entries(matrix: csr_array, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """The value at each pair of row and column."""
+    return np.ravel(matrix[rows, columns]) if len(rows) else np.zeros(0, matrix.dtype)
+
+
+def as_matrix(rankings: Sequence[Ranking], width: int) -> csr_array:
+    """(products, width): the probabilities of these rankings, which are of the same products."""
+    columns, shares = (np.hstack(side) for side in zip(*rankings, strict=True))
+    pointers = np.append(0, np.cumsum(np.count_nonzero(shares, axis=1))).astype(np.int32)
+    return csr_array((shares[shares != 0], columns[shares != 0].astype(np.int32), pointers), shape=(len(shares), width))
 
 
 def select(matrix: csr_array, keep: np.ndarray, columns: np.ndarray, width: int) -> csr_array:

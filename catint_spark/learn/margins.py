@@ -1,0 +1,154 @@
+"""One sparse linear SVM for each class, trained against the products that look most like it."""
+
+import warnings
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import cholesky, get_lapack_funcs
+from scipy.sparse import csr_array, csr_matrix, vstack
+
+from catint_spark.learn.examples import NO_LABEL, Examples
+from catint_spark.learn.scores import Postings, select
+
+COST = 1.2
+NEGATIVES = 200  # in each round, and some more for each positive
+NEGATIVES_PER_POSITIVE = 3
+CLASSES_AT_ONCE = 128
+SMALLEST_WEIGHT = 0.01
+MAX_WEIGHTS = 6_000_000  # in the whole model
+MAX_GRAM = 1200  # support vectors in one factorization
+
+
+class Margins(NamedTuple):
+    weights: csr_array  # (classes, features)
+    bias: np.ndarray  # (classes,)
+    leave_out: csr_array  # (classes, examples): how an example's margin changes when it is not trained on
+
+    @staticmethod
+    def stack(parts: Sequence["Margins"]) -> "Margins":
+        weights, bias, leave_out = zip(*parts, strict=True)
+        return Margins(csr_array(vstack(weights)), np.concatenate(bias), csr_array(vstack(leave_out)))
+
+
+class Problem(NamedTuple):
+    """One class against the rest: some examples, over the features that they hold."""
+
+    rows: np.ndarray
+    signs: np.ndarray
+    costs: np.ndarray
+    vectors: csr_array
+    features: np.ndarray
+
+    @staticmethod
+    def of(examples: Examples, positives: np.ndarray, negatives: np.ndarray) -> "Problem":
+        rows = np.concatenate([positives, negatives])
+        vectors = examples.full[rows]
+        features, columns = _renumbered(vectors.indices, vectors.shape[1])
+        compact = csr_array((vectors.data, columns, vectors.indptr), shape=(len(rows), max(len(features), 1)))
+        signs = np.repeat([1, -1], [len(positives), len(negatives)])
+        return Problem(rows, signs, COST * examples.weights[rows], compact, features)
+
+
+class Solution(NamedTuple):
+    weights: np.ndarray  # of the problem's features
+    bias: float
+    slack: np.ndarray  # how far each example falls short of the margin
+
+
+def _renumbered(indices: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
+    """As `np.unique` with its inverse, without a sort."""
+    present, columns = np.zeros(width, bool), np.empty(width, np.int32)
+    present[indices] = True
+    features = np.flatnonzero(present).astype(np.int32)
+    columns[features] = np.arange(len(features))
+    return features, columns[indices]
+
+
+def solve(problem: Problem, tolerance: float = 0.05) -> Solution:
+    from sklearn import config_context
+    from sklearn.svm import LinearSVC
+
+    if (problem.signs > 0).all():
+        return Solution(np.zeros(problem.vectors.shape[1], np.float32), 0.0, np.zeros(len(problem.rows)))
+    vectors = problem.vectors
+    parts = (vectors.data.astype(float), vectors.indices.astype(np.int32), vectors.indptr.astype(np.int32))
+    with warnings.catch_warnings(), config_context(assume_finite=True, skip_parameter_validation=True):
+        warnings.filterwarnings("ignore", "Liblinear failed to converge")  # nearly is near enough
+        svm = LinearSVC(dual=True, tol=tolerance, max_iter=200, random_state=0)
+        svm.fit(csr_matrix(parts, shape=vectors.shape), problem.signs, problem.costs)
+    weights, bias = svm.coef_[0].astype(np.float32), float(svm.intercept_[0])
+    return Solution(weights, bias, 1 - problem.signs * (vectors @ weights + bias))
+
+
+def leave_one_out(problem: Problem, solution: Solution) -> np.ndarray:
+    """How each example's margin would change without it.
+
+    On its support vectors a squared-hinge SVM is a ridge regression, where leaving one out has a closed form.
+    """
+    changes, support = np.zeros(len(problem.rows), np.float32), np.flatnonzero(solution.slack > 0)
+    blocks = -(-len(support) // MAX_GRAM)
+    for rows in (support[block::blocks] for block in range(blocks)):
+        vectors, ridge = problem.vectors[rows], 1 / (2 * problem.costs[rows])
+        gram = Postings(vectors, bias=1).scores(vectors)
+        gram[np.diag_indices(len(rows))] += ridge
+        inverse_factor, _ = get_lapack_funcs("trtri", [gram])(cholesky(gram, True, check_finite=False), lower=True)
+        inverse_diagonal = np.einsum("ij,ij->j", inverse_factor, inverse_factor)
+        changes[rows] = problem.signs[rows] * solution.slack[rows] * (1 - 1 / (ridge * inverse_diagonal))
+    return changes
+
+
+def _row(values: np.ndarray, columns: np.ndarray, width: int) -> csr_array:
+    row = csr_array((values[: len(columns)], columns, [0, len(columns)]), shape=(1, width))
+    return select(row, row.data != 0, row.indices, width)
+
+
+def _pruned(weights: np.ndarray, most: int) -> np.ndarray:
+    sizes = np.abs(weights)
+    cut = np.partition(sizes, -most)[-most] if len(sizes) > most else 0
+    return np.where(sizes >= max(cut, SMALLEST_WEIGHT), weights, 0).astype(np.float32)
+
+
+def _highest(scores: np.ndarray, allowed: np.ndarray, count: int) -> np.ndarray:
+    rows = np.flatnonzero(allowed)
+    return rows if len(rows) <= count else np.sort(rows[np.argpartition(-scores[rows], count)[:count]])
+
+
+def fit_margins(examples: Examples, targets: np.ndarray, classes: np.ndarray) -> Margins:
+    """Train these classes. `targets` names the column of `examples.labels` for every class of the model."""
+    chunks = np.array_split(classes, -(-len(classes) // CLASSES_AT_ONCE))
+    return Margins.stack([_fit_chunk(examples, targets, chunk) for chunk in chunks])
+
+
+def _fit_chunk(examples: Examples, targets: np.ndarray, classes: np.ndarray) -> Margins:
+    """A first round against the products nearest to each class's centre, a second against those it then mistakes."""
+    (count, width), labels = examples.full.shape, np.ascontiguousarray(examples.labels.T)
+    centres = csr_array(examples.memberships(len(targets))[:, classes].T) @ examples.full
+    positives = [np.flatnonzero(labels[targets[label]] == label) for label in classes]
+
+    def rivals(place: int, scores: np.ndarray, allowed: np.ndarray | bool) -> np.ndarray:
+        label = labels[targets[classes[place]]]
+        allowed = allowed & (label != NO_LABEL) & (label != classes[place])
+        return _highest(scores, allowed, NEGATIVES + NEGATIVES_PER_POSITIVE * len(positives[place]))
+
+    drafts, biases, negatives = [], [], []
+    for place, nearness in enumerate(_scores_by_class(centres, examples.full)):
+        problem = Problem.of(examples, positives[place], rivals(place, nearness, True))
+        solution = solve(problem)
+        drafts.append(_row(_pruned(solution.weights, width + 1), problem.features, width))
+        biases.append(solution.bias)
+        negatives.append(problem.rows[(problem.signs < 0) & (solution.slack > -0.1)])
+
+    fitted = []
+    for place, margins in enumerate(_scores_by_class(csr_array(vstack(drafts)), examples.full)):
+        mistaken = rivals(place, margins, margins + biases[place] > -1)
+        problem = Problem.of(examples, positives[place], np.union1d(negatives[place], mistaken))
+        solution = solve(problem)
+        weights = _row(_pruned(solution.weights, MAX_WEIGHTS // len(targets)), problem.features, width)
+        changes = _row(leave_one_out(problem, solution), problem.rows, count)
+        fitted.append(Margins(weights, np.array([solution.bias], np.float32), changes))
+    return Margins.stack(fitted)
+
+
+def _scores_by_class(weights: csr_array, vectors: csr_array) -> np.ndarray:
+    return np.ascontiguousarray(Postings(weights).scores(vectors).T)

@@ -1,0 +1,106 @@
+"""The classifiers together: for each product and target, a few likely classes and what each classifier says of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from catint_spark.compute.arrays import Ragged
+from catint_spark.learn.bayes import Bayes
+from catint_spark.learn.examples import Layout
+from catint_spark.learn.scores import Postings, best_columns, slices
+from catint_spark.text.hashing import mix
+
+PLACES = 8
+NO_GROUP = -1
+# How much each signal counts before any label has spoken: naive Bayes, the class's margin, its group's margin.
+BAYES_ALONE = np.array([1.0], np.float32)
+WITH_MARGINS = np.array([0.5, 3.0, 1.3], np.float32)
+
+
+class Shortlist(NamedTuple):
+    classes: np.ndarray  # (products, places), numbered within their target
+    signals: np.ndarray  # (products, places, signals)
+
+    def take(self, rows: np.ndarray) -> "Shortlist":
+        return Shortlist(self.classes[rows], self.signals[rows])
+
+    @staticmethod
+    def stack(parts: Sequence["Shortlist"]) -> "Shortlist":
+        return Shortlist(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+@dataclass(frozen=True)
+class Linear:
+    """The margin classifiers: a row for each class, and then one for each group."""
+
+    weights: csr_array
+    bias: np.ndarray
+    groups: np.ndarray  # (classes,) the row of each one's group
+
+    @cached_property
+    def postings(self) -> Postings:
+        return Postings(self.weights, self.bias)
+
+
+@dataclass(frozen=True)
+class Guesses:
+    """The unlabelled products that naive Bayes has counted, so that none is judged by its own echo."""
+
+    fingerprints: np.ndarray  # ascending
+    shares: csr_array  # (products, classes)
+
+    @staticmethod
+    def of(words: csr_array, shares: csr_array) -> "Guesses":
+        fingerprints, first = np.unique(_fingerprints(words), return_index=True)
+        return Guesses(fingerprints, shares[first])
+
+    def shares_of(self, words: csr_array) -> csr_array:
+        fingerprints = _fingerprints(words)
+        at = np.minimum(np.searchsorted(self.fingerprints, fingerprints), len(self.fingerprints) - 1)
+        found = self.fingerprints[at] == fingerprints
+        return Ragged.from_lengths(at[found], found).counts(len(self.fingerprints)) @ self.shares
+
+
+def _fingerprints(words: csr_array) -> np.ndarray:
+    return Ragged(mix(words.indices), words.indptr).sums()
+
+
+@dataclass(frozen=True)
+class Scorer:
+    layout: Layout
+    bayes: Bayes
+    linear: Linear | None = None
+    guesses: Guesses | None = None
+
+    @property
+    def usual_blend(self) -> np.ndarray:
+        return WITH_MARGINS if self.linear else BAYES_ALONE
+
+    def shortlists(
+        self, words: csr_array, full: csr_array, own: csr_array | None = None, leave_out: csr_array | None = None
+    ) -> list[Shortlist]:
+        """One for each target. To hold products out, give their labels' weights and their `Margins.leave_out`."""
+        if self.guesses:
+            own = self.guesses.shares_of(words) if own is None else own + self.guesses.shares_of(words)
+        parts = []
+        for rows in slices(words.shape[0], len(self.bayes.owners)):
+            bayes = self.bayes.class_scores(words[rows], None if own is None else own[rows])
+            margins = self.linear.postings.scores(full[rows]) if self.linear else None
+            if margins is not None and leave_out is not None:
+                margins += leave_out[rows].toarray()
+            parts.append([self._shortlist(bayes, margins, span) for span in self.layout.spans])
+        return [Shortlist.stack(lists) for lists in zip(*parts, strict=True)]
+
+    def _shortlist(self, bayes: np.ndarray, margins: np.ndarray | None, span: slice) -> Shortlist:
+        if margins is None or self.linear is None:
+            classes, scores = best_columns(bayes[:, span], PLACES)
+            return Shortlist(classes, scores[:, :, None])
+        classes, _ = best_columns(bayes[:, span] * (WITH_MARGINS[0] / WITH_MARGINS[1]) + margins[:, span], PLACES)
+        rows, columns = np.arange(len(classes))[:, None], classes + span.start
+        groups = self.linear.groups[columns]
+        signals = [bayes[rows, columns], margins[rows, columns], np.where(groups == NO_GROUP, 0, margins[rows, groups])]
+        return Shortlist(classes, np.stack(signals, axis=2))

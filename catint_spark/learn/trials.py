@@ -1,0 +1,117 @@
+"""Fitting on a sample, with some labels hidden, to see what the unlabelled products and mixtures are worth."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array, vstack
+from scipy.special import softmax
+
+from catint_spark.compute.blocks import add_statistics
+from catint_spark.learn.bayes import Bayes, Counts, expected_counts, proportional_strength
+from catint_spark.learn.em import RESPONSIBILITIES, SMALLEST_RESPONSIBILITY, Mixture, component_owners, run_em
+from catint_spark.learn.examples import NO_LABEL, Examples, Layout
+from catint_spark.learn.margins import Margins, fit_margins
+from catint_spark.learn.scorer import NO_GROUP, Guesses, Linear, Scorer, Shortlist
+from catint_spark.learn.scores import Ranking, as_matrix, best_columns
+
+FOLDS = 5
+GUIDED_ITERATIONS = 3
+NAME_MARGIN = 0.4  # what a product that reads just like a class's name gains in its margin
+
+
+class Option(NamedTuple):
+    unlabelled_weight: float = 0.0
+    components: int = 1
+
+
+@dataclass(frozen=True)
+class Study:
+    """A bounded sample of the products, and all else that a fit on it needs."""
+
+    layout: Layout
+    background: np.ndarray
+    groups: np.ndarray  # (classes,) each one's group, numbered after the classes
+    names: Examples
+    sample: Examples
+
+    @property
+    def labelled_rows(self) -> np.ndarray:
+        return np.flatnonzero((self.sample.labels != NO_LABEL).any(axis=1))
+
+    @property
+    def margin_targets(self) -> np.ndarray:
+        """The target of each class and group, where each target's groups are a further target."""
+        targets = np.zeros(max(self.groups.max() + 1, self.layout.width), int)
+        targets[: self.layout.width] = self.layout.targets
+        grouped = self.groups != NO_GROUP
+        targets[self.groups[grouped]] = self.layout.targets[grouped] + len(self.layout.classes)
+        return targets
+
+    def counts(self, examples: Examples) -> Counts:
+        return expected_counts(examples.words, examples.memberships(self.layout.width))
+
+    def margin_examples(self) -> Examples:
+        """The labelled products and then the names, with the labels of `margin_targets`."""
+        examples = Examples.stack([self.sample.take(self.labelled_rows), self.names])
+        groups = np.where(examples.labels == NO_LABEL, NO_LABEL, self.groups[examples.labels])
+        return examples._replace(labels=np.hstack([examples.labels, groups]), words=csr_array((len(groups), 1)))
+
+    def supervised(self, labelled: Counts, margins: Margins) -> Scorer:
+        padding = csr_array((len(margins.bias) - self.layout.width, len(self.background)), dtype=np.float32)
+        weights = margins.weights + np.float32(NAME_MARGIN) * csr_array(vstack([self.names.full, padding]))
+        weights.sort_indices()
+        return Scorer(self.layout, self._bayes(labelled), Linear(weights, margins.bias, self.groups))
+
+    def guided(self, scorer: Scorer, labelled: Counts, weights: np.ndarray) -> Scorer:
+        """EM whose E-step hears the margins too. They stay fixed, which keeps a class from drifting off its labels."""
+        unlabelled = self.sample.take(np.flatnonzero((self.sample.labels == NO_LABEL).any(axis=1)))
+        for _ in range(GUIDED_ITERATIONS if weights.any() else 0):
+            rankings = []
+            for target, shortlist in enumerate(scorer.shortlists(unlabelled.words, unlabelled.full)):
+                places, utilities = best_columns(shortlist.signals @ scorer.usual_blend, RESPONSIBILITIES)
+                shares = softmax(utilities, axis=1)
+                shares *= (shares >= SMALLEST_RESPONSIBILITY) & (unlabelled.labels[:, [target]] == NO_LABEL)
+                classes = np.take_along_axis(shortlist.classes, places, axis=1) + self.layout.spans[target].start
+                rankings.append(Ranking(classes, shares * np.float32(weights[target])))
+            shares = as_matrix(rankings, self.layout.width)
+            counts = add_statistics(labelled, expected_counts(unlabelled.words, shares))
+            scorer = replace(scorer, bayes=self._bayes(counts), guesses=Guesses.of(unlabelled.words, shares))
+        return scorer
+
+    def mixture(self, options: list[Option], sizes: np.ndarray) -> Mixture:
+        """With each target's option. `sizes` are the classes' numbers of labels."""
+        weights, components = map(np.array, zip(*options, strict=True))
+        owners = component_owners(sizes, components[self.layout.targets])
+        return Mixture(self.layout, self.background, self.counts(self.names), weights, owners)
+
+    def folds(self) -> list[np.ndarray]:
+        """The labelled rows, dealt out class by class, so that a small class is never hidden whole."""
+        rows = self.labelled_rows
+        rows = rows[np.lexsort(self.sample.labels[rows].T)]
+        return [np.sort(rows[fold::FOLDS]) for fold in range(min(FOLDS, len(rows)))]
+
+    def trial(self, method: str, options: list[Option], hidden: np.ndarray) -> list[list[Shortlist]]:
+        """For each option and target, the shortlists of these rows, which the fit takes for unlabelled."""
+        labels = self.sample.labels.copy()
+        labels[hidden] = NO_LABEL
+        study, unseen = replace(self, sample=self.sample._replace(labels=labels)), self.sample.take(hidden)
+        return [scorer.shortlists(unseen.words, unseen.full) for scorer in study._scorers(method, options)]
+
+    def _scorers(self, method: str, options: list[Option]) -> Iterator[Scorer]:
+        labelled, targets = self.counts(self.sample), len(self.layout.classes)
+        if method == "auto":
+            margins = fit_margins(self.margin_examples(), self.margin_targets, np.arange(len(self.margin_targets)))
+            scorer = self.supervised(labelled, margins)
+            yield from (self.guided(scorer, labelled, np.full(targets, weight)) for weight, _ in options)
+            return
+        for option in options:
+            mixture = self.mixture([option] * targets, labelled.sizes)
+            bayes, _ = run_em(mixture, lambda statistic: statistic(self.sample), anneal=method == "rpcpml")
+            yield Scorer(self.layout, bayes)
+
+    def _bayes(self, counts: Counts) -> Bayes:
+        """With no prior, since the margins' biases hold one already."""
+        counts, classes = add_statistics(counts, self.counts(self.names)), np.arange(self.layout.width)
+        return Bayes(counts.features, proportional_strength(counts), self.background, np.zeros(len(classes)), classes)
