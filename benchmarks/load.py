@@ -1,11 +1,10 @@
-"""A CSV to the Delta table `products`, beside Spark's own copy of it into Delta.
+"""A CSV to products, beside Spark's own copy of it into Delta.
 
 python -m benchmarks.load --rows 1000000
 """
 
 import argparse
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
@@ -20,38 +19,38 @@ from catint_spark.feeds.source import Source
 from catint_spark.settings import Settings
 
 
-def copied(spark: SparkSession, file: Path) -> DataFrame:
-    """Without `multiLine`, which is Spark's fastest reading: it uses all cores, but breaks on a line break in a cell."""
-    return spark.read.csv(str(file), header=True, escape='"')
+def to_delta(frame: DataFrame) -> None:
+    with tempfile.TemporaryDirectory() as table:
+        frame.write.format("delta").save(table)
 
 
-def loaded(spark: SparkSession, file: Path) -> DataFrame:
-    return load_feeds(spark, [Source(str(file))], Settings(), {}).products
+def one_round(spark: SparkSession, file: Path) -> tuple[float, float, float]:
+    """Seconds for Spark's copy, for our products, and for our products written to Delta as well."""
+    # Without multiLine, Spark reads on all cores, though a line break in a cell would then split its row.
+    _, copying = timed(lambda: to_delta(spark.read.csv(str(file), header=True, escape='"')))
+    load, loading = timed(lambda: load_feeds(spark, [Source(str(file))], Settings(), {}))
+    _, writing = timed(lambda: to_delta(load.products))
+    return copying, loading, loading + writing
 
 
-def seconds_to_delta(spark: SparkSession, file: Path, table: Path) -> list[float]:
-    """The copy's time, and ours."""
-
-    def write(read: Callable[[SparkSession, Path], DataFrame]) -> None:
-        read(spark, file).write.format("delta").save(tempfile.mkdtemp(dir=table))
-
-    return [timed(lambda read=read: write(read))[1] for read in (copied, loaded)]
+def measure(spark: SparkSession, shape: Shape, rounds: int) -> list[object]:
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "feed.csv")
+        csv.write_csv(generate(shape).select(INPUT_COLUMNS), file)
+        seconds = [one_round(spark, file) for _ in range(rounds + 1)][1:]
+        copying, loading, both = map(median, zip(*seconds, strict=True))
+        return [round(file.stat().st_size / 1e6), copying, loading, loading / copying, both, both / copying]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--words", type=int, nargs="+", default=[0, 40], help="in a description; one feed for each")
     parser.add_argument("--rounds", type=int, default=3, help="after one that warms up")
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, "feed.csv")
-        catalog = generate(Shape(products=options.rows, master_share=0)).select(INPUT_COLUMNS)
-        csv.write_csv(catalog, file)
-        spark = spark_session()
-        rounds = [seconds_to_delta(spark, file, Path(folder)) for _ in range(options.rounds + 1)]
-        theirs, ours = map(median, zip(*rounds[1:], strict=True))
-        row = [f"{catalog.num_rows:,}", round(file.stat().st_size / 1e6), theirs, ours, ours / theirs]
-    print_table(["rows", "MB", "Spark's copy (s)", "catint (s)", "ratio"], [row])
+    options, spark = parser.parse_args(), spark_session()
+    shapes = [Shape(products=options.rows, master_share=0, description_words=words) for words in options.words]
+    header = ["description words", "MB", "Spark's copy (s)", "products (s)", "ratio", "and to Delta (s)", "ratio"]
+    print_table(header, [[shape.description_words, *measure(spark, shape, options.rounds)] for shape in shapes])
 
 
 if __name__ == "__main__":

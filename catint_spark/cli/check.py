@@ -17,6 +17,7 @@ HELP = "Show how a feed would be read, without loading it."
 
 Records = Iterator[dict[str, Any]]
 
+_MEMORY_BYTES = 128 * 2**20  # a larger feed goes through Spark, which holds only a part of it at a time
 _SHOWN = 5
 _SHOWN_COLUMNS = ("product_id", "title", "brand", "category", "price", "currency", "gtin")
 
@@ -26,6 +27,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--rows", action="store_true", help="print only the products, one JSON object a line")
     parser.add_argument("--partial", action="store_true", help="read the feed as a list of changes")
     add_settings(parser)
+
+
+def _fits_here(source: Source) -> bool:
+    from catint_spark.feeds.files import local_files
+
+    return not source.needs_spark and sum(file.stat().st_size for file in local_files(source.path)) <= _MEMORY_BYTES
 
 
 def _read_here(source: Source, settings: Settings) -> tuple[FeedReport, Records, Records]:
@@ -101,7 +108,7 @@ def _print(lines: Iterable[str], to_error: bool = False) -> None:
 
 def run(options: argparse.Namespace) -> None:
     source, settings = parse_source(options.feed, options.partial), settings_from(options)
-    report, products, rejects = (_read_with_spark if source.needs_spark else _read_here)(source, settings)
+    report, products, rejects = (_read_here if _fits_here(source) else _read_with_spark)(source, settings)
     if not options.rows:
         _print(_description(report, products, rejects))
     else:

@@ -12,11 +12,11 @@ from catint_spark.feeds.layout import Layout
 from catint_spark.feeds.outcomes import CLEANED, Flaw, Outcome
 from catint_spark.feeds.rows import FAULT, ROW, SKIP, Rows, any_filled
 from catint_spark.feeds.shops import OPTIONS
-from catint_spark.feeds.values.distinct import WORD, map_distinct, matches, where
+from catint_spark.feeds.values.columns import WORD, as_mask, join_filled, map_distinct, matches, where
 from catint_spark.feeds.values.gtins import parse_gtins
 from catint_spark.feeds.values.paths import join_levels, parse_paths
 from catint_spark.feeds.values.prices import Prices, currency_code, parse_prices
-from catint_spark.feeds.values.text import availability, first_url, flag, plain_text, without_placeholders
+from catint_spark.feeds.values.text import availability, first_url, flag, plain_ids, plain_text, without_placeholders
 
 Columns = dict[str, pa.Array]
 
@@ -24,16 +24,12 @@ _RAW_CHARACTERS = 10_000
 _DELETIONS = frozenset({"delete", "deleted", "remove", "removed"})
 
 
-def _mask(flags: pa.Array) -> np.ndarray:
-    return pc.fill_null(flags, False).to_numpy(zero_copy_only=False)
-
-
 def _as_map(columns: Columns, length: int) -> pa.MapArray:
     """The filled cells of each row, in the order of their names."""
     names = sorted(name for name, column in columns.items() if column.null_count < length)
     filled = np.zeros((length, len(names)), bool)
-    for at, name in enumerate(names):
-        filled[:, at] = _mask(columns[name].is_valid())
+    for place, name in enumerate(names):
+        filled[:, place] = as_mask(columns[name].is_valid())
     row, at = np.nonzero(filled)
     values = pa.concat_arrays([columns[name] for name in names] or [pa.array([], pa.string())])
     offsets = np.concatenate([[0], np.cumsum(filled.sum(axis=1))]).astype(np.int32)
@@ -69,7 +65,7 @@ class _Cleaner:
         unread = pc.and_(self.cells(name).is_valid(), read.is_null())
         if unread.true_count:
             self.fields[header] = where(unread, self.rows.get(header))
-        return _mask(unread)
+        return as_mask(unread)
 
     def read_text(self) -> None:
         provider = self.layout.provider
@@ -77,15 +73,15 @@ class _Cleaner:
         self.values["language"] = self.setting("language")
         for name in ("title", "description"):
             self.values[name] = plain_text(self.cells(name))
-        self.flaws[_mask(matches(self.values["title"], "\ufffd"))] |= Flaw.ENCODING.value
+        self.flaws[as_mask(matches(self.values["title"], "\ufffd"))] |= Flaw.ENCODING.value
         for name in ("brand", "mpn"):
             self.values[name] = without_placeholders(plain_text(self.cells(name)))
-        for name in ("url", "parent_id"):
-            self.values[name] = without_placeholders(self.cells(name))
+        self.values["url"] = without_placeholders(self.cells("url"))
+        self.values["parent_id"] = plain_ids(without_placeholders(self.cells("parent_id")))
         self.values["image"] = first_url(without_placeholders(self.cells("image")))
 
     def read_paths(self) -> None:
-        if self.layout.levels:
+        if len(self.layout.columns.get("category", ())) > 1:
             paths = join_levels([without_placeholders(self.rows.get(name)) for name in self.layout.columns["category"]])
         else:
             paths = without_placeholders(self.cells("category"))
@@ -102,7 +98,7 @@ class _Cleaner:
 
     def read_prices(self) -> None:
         prices = self._prices()
-        unread, ambiguous = self.keep_unread("price", prices.amounts), _mask(prices.ambiguous)
+        unread, ambiguous = self.keep_unread("price", prices.amounts), as_mask(prices.ambiguous)
         self.flaws[unread] |= np.where(ambiguous[unread], Flaw.AMBIGUOUS_PRICE, Flaw.PRICE).astype(np.int8)
         stated = map_distinct(currency_code, self.cells("currency"))
         self.keep_unread("currency", stated)
@@ -131,39 +127,39 @@ class _Cleaner:
 
     def read_ids(self) -> None:
         options = [self.fields[name] for name in sorted(self.fields) if is_option(name)]
-        if "title" not in self.layout.columns:  # then its fields are all that a record has
+        if (
+            not self.layout.columns.keys() & {"title", "description"} and not self.layout.partial
+        ):  # then its fields are all that a record has
             options = [self.fields[name] for name in sorted(self.fields)]
-        written = self.rows.get(None)
-        for column in options:
-            written = pc.coalesce(pc.binary_join_element_wise(written, column, "/"), written, column)
-        self.values["options"] = pc.coalesce(self.rows.get(OPTIONS), written)
-        ids = self.cells("id")
-        missing = pc.and_(ids.is_null(), pc.or_(self.values["title"].is_valid(), pa.array(self.has_codes())))
+        self.values["options"] = pc.coalesce(self.rows.get(OPTIONS), join_filled(options, len(self.rows)))
+        ids = plain_ids(self.cells("id"))
+        missing = pc.and_(ids.is_null(), pa.array(self.has_identity()))
         if missing.true_count:
             parts = [self.values[name].filter(missing) for name in IDENTIFYING]
             ids = pc.replace_with_mask(ids, missing, digests(identities(parts), 8))
-            self.flaws[_mask(missing)] |= Flaw.NO_ID.value
+            self.flaws[as_mask(missing)] |= Flaw.NO_ID.value
         self.values["product_id"] = ids
 
-    def has_codes(self) -> np.ndarray:
-        return any_filled([self.values["gtin"], self.values["mpn"]], len(self.rows))
+    def has_identity(self) -> np.ndarray:
+        names = ["title", "gtin", "mpn"] if "title" in self.layout.columns else IDENTIFYING
+        return any_filled((self.values[name] for name in names), len(self.rows))
 
     def has_content(self) -> np.ndarray:
         """Some text, a code, or a field to match on. Beside an empty title, a field of bare numbers is too little."""
-        found = self.has_codes() | any_filled([self.values["title"], self.values["description"]], len(self.rows))
+        found = any_filled((self.values[name] for name in ("title", "description", "gtin", "mpn")), len(self.rows))
         if not found.all():
             pattern = WORD if "title" in self.layout.columns else "."
             for name in self.fields.keys() - self.layout.consumed:
-                found |= _mask(matches(self.fields[name], pattern))
+                found |= as_mask(matches(self.fields[name], pattern))
         return found
 
     def reasons(self) -> pa.Array:
         """Why each row is rejected; null for the others."""
         empty = np.zeros(len(self.rows), bool) if self.layout.partial else ~self.has_content()
         checks = {
-            "the row names no provider": _mask(self.values["provider"].is_null()),
+            "the row names no provider": as_mask(self.values["provider"].is_null()),
             "the row has no title, description or other content": empty,
-            "the row has no id, and no title or code to make one from": _mask(self.values["product_id"].is_null()),
+            "the row has no id, and no title or code to make one from": as_mask(self.values["product_id"].is_null()),
         }
         reasons = self.rows.get(FAULT)
         for reason, failed in checks.items():
@@ -176,9 +172,9 @@ class _Cleaner:
         names = [name for name in self.rows.headers if name in self.layout.consumed][:3]
         is_header = np.full(len(self.rows), len(names) > 1)
         for name in names:
-            is_header &= _mask(pc.equal(self.rows.get(name), self.rows.headers[name]))
-        gone = _mask(self.values["deleted"]) & (not self.layout.partial)
-        return (_mask(self.rows.get(SKIP, pa.bool_())) & _mask(self.rows.get(FAULT).is_null())) | is_header | gone
+            is_header &= as_mask(pc.equal(self.rows.get(name), self.rows.headers[name]))
+        gone = as_mask(self.values["deleted"]) & (not self.layout.partial)
+        return (as_mask(self.rows.get(SKIP, pa.bool_())) & as_mask(self.rows.get(FAULT).is_null())) | is_header | gone
 
 
 def _raw(rows: Rows, chosen: pa.Array) -> pa.Array:
@@ -199,15 +195,16 @@ def clean(rows: Rows, layout: Layout, feed: int) -> pa.RecordBatch:
     cleaner.read_deletions()
     cleaner.read_ids()
     reasons = cleaner.reasons()
-    outcomes = np.select([cleaner.skipped(), _mask(reasons.is_valid())], [Outcome.SKIPPED, Outcome.REJECTED])
+    outcomes = np.select([cleaner.skipped(), as_mask(reasons.is_valid())], [Outcome.SKIPPED, Outcome.REJECTED])
     rejected = pa.array(outcomes == Outcome.REJECTED)
     columns = cleaner.values | {
         "fields": _as_map(cleaner.fields, len(rows)),
         "feed": pa.array(np.full(len(rows), feed, np.int32)),
+        "partial": pa.repeat(layout.partial, len(rows)),
         "row": rows.get(ROW),
         "outcome": pa.array(outcomes.astype(np.int8)),
         "flaws": pa.array(np.where(outcomes == Outcome.PRODUCT, cleaner.flaws, 0).astype(np.int8)),
-        "source": pc.if_else(rejected, rows.file, None),
+        "source": where(rejected, rows.files),
         "reason": reasons,
         "raw": _raw(rows, rejected),
     }

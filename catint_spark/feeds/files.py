@@ -14,6 +14,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any
 from urllib.parse import unquote
 
+from catint_spark.feeds.ahead import ahead
 from catint_spark.feeds.formats.columnar import read_parquet
 from catint_spark.feeds.formats.delimited import read_delimited
 from catint_spark.feeds.formats.json_files import read_json
@@ -35,6 +36,7 @@ from catint_spark.settings.feeds import ProviderSettings
 
 _PACKINGS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ": lzma.open}
 _MAX_PACKINGS = 2
+_HIDDEN = (".", "_", "~$")  # like _SUCCESS, and the lock file of an open workbook
 _BROKEN = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError, UnicodeError)
 _HTML = re.compile(
     r"(?:<\?xml[^>]*>\s*)?(?:<!--.*?-->\s*)*<(?:!doctype\s+html|html|head|body|h1|br|div|meta)\b", re.I | re.S
@@ -52,7 +54,8 @@ class Hints:
 def is_feed_file(relative: str) -> bool:
     """Whether a file within a folder or an archive belongs to the feed."""
     path = PurePosixPath(relative)
-    is_hidden = any(part.startswith((".", "_", "~$")) and "=" not in part for part in path.parts)
+    is_hidden = any(part.startswith(_HIDDEN) and "=" not in part for part in path.parts)
+    is_hidden |= any(folder.endswith("_files") for folder in path.parent.parts)  # a browser saves a page's assets there
     is_about = path.stem.lower() in ("readme", "license", "licence", "robots", "sitemap", "manifest")
     return not is_hidden and not is_about and (has_file_suffix(path.name) or path.name.startswith("part-"))
 
@@ -62,10 +65,13 @@ def local_files(path: str) -> list[Path]:
     if given.is_file():
         return [given]
     matches = [given] if given.is_dir() else map(Path, glob.glob(str(given), recursive=True))  # noqa: PTH207
-    files = set()
+    files: set[Path] = set()
     for match in matches:
-        within = (file for file in match.rglob("*") if is_feed_file(file.relative_to(match).as_posix()))
-        files.update(filter(Path.is_file, within) if match.is_dir() else [match])
+        if match.is_dir():
+            within = filter(Path.is_file, match.rglob("*"))
+            files.update(file for file in within if is_feed_file(file.relative_to(match).as_posix()))
+        elif not match.name.startswith(_HIDDEN):
+            files.add(match)
     if not files:
         cause = "the folder holds no feed file" if given.is_dir() else "there is no such file"
         raise FeedError(f"{path}: {cause}. Check the path.")
@@ -116,15 +122,15 @@ def _text_cells(name: str, stream: IO[bytes], hints: Hints) -> Iterator[Cells]:
     text = open_text(stream, hints.provider.encoding)
     start = text.read(4096).lstrip("\ufeff \t\n")
     text.seek(0)
-    if "\0" in start:
+    if 20 * len(re.findall(r"[\x00-\x08\x0e-\x19]", start)) > len(start) or start.startswith("%PDF"):
         raise FileError("it is not text, nor in a format that catint reads. Send CSV, Excel, JSON, XML or Parquet.")
-    if _HTML.match(start):
-        if not re.search(r"\.html?(\.\w+)?$", name, re.IGNORECASE):
-            raise FileError("it is a web page, not a feed: the download probably failed. Fetch it again.", 1)
+    if name.lower().removesuffix(".gz").endswith((".html", ".htm")):
         yield from read_page(name, text)
+    elif _HTML.match(start):
+        raise FileError("it is an HTML page, not a feed: the download probably failed. Fetch it again.", 1)
     elif re.match(r"<[?!\w]", start):
         yield from read_xml(stream)
-    elif re.match(r'\{\s*["}]|\[\s*[{\[\]]', start):
+    elif re.search(r'\A(\{\s*["}]|\[\s*[{\[\]])|\A(//|```).*\n[{\[]', start):
         yield from read_json(text)
     else:
         yield from read_delimited(text, hints.provider.separator, hints.headers)
@@ -166,7 +172,7 @@ def _read(name: str, stream: IO[bytes], hints: Hints, limit: int, depth: int) ->
         elif start.startswith(b"PAR1"):
             found = (as_rows(name, cells) for cells in read_parquet(stream, _partition(name)))
         else:
-            found = (as_rows(name, cells) for cells in _text_cells(name, stream, hints))
+            found = (as_rows(name, cells) for cells in ahead(_text_cells(name, stream, hints)))
         yield from found
     except FileError as error:
         raise error.in_file(name) from None
@@ -178,7 +184,7 @@ def read_file(name: str, stream: IO[bytes], hints: Hints) -> Iterator[Rows]:
     """A file's rows. Its content decides the format, since names often lie."""
     size = stream.seek(0, io.SEEK_END)
     stream.seek(0)
-    if not size:
+    if not size and not PurePosixPath(name).name.startswith("part-"):  # Spark writes empty parts
         raise FeedError(f"{name}: the file is empty. Fetch it again.")
     return _read(name, stream, hints, max(ALWAYS_UNPACKED_BYTES, size * MAX_PACKING_RATIO), 0)
 

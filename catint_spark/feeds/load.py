@@ -4,23 +4,23 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import pyarrow as pa
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame, Row, SparkSession
 from pyspark.sql import functions as F
 
 from catint_spark.compute.frames import from_columns, map_partitions
 from catint_spark.compute.groups import grouped
 from catint_spark.compute.platform import cores, materialize, partitions_for
 from catint_spark.feeds.clean import clean
-from catint_spark.feeds.layout import Feed, Layout
+from catint_spark.feeds.feed import Feed
+from catint_spark.feeds.layout import Layout
 from catint_spark.feeds.outcomes import CLEANED, Outcome
 from catint_spark.feeds.repeats import fold_repeats
 from catint_spark.feeds.reports import TALLY_KEYS, plan_feeds, report_feeds
 from catint_spark.feeds.rows import PART_ROWS
 from catint_spark.feeds.source import FeedReport, Source
-from catint_spark.feeds.transport import Spill, read_with_spark, union, unpack
+from catint_spark.feeds.transport import PART, Spill, read_with_spark, union, unpack
 from catint_spark.schema import KEY, PRODUCT, REJECT
 from catint_spark.settings import Settings
 
@@ -52,20 +52,22 @@ def _repeated_keys(cleaned: DataFrame) -> DataFrame:
     return counts.where(F.col("count") > 1)
 
 
-def _tally(cleaned: DataFrame) -> list[dict[str, Any]]:
-    return [row.asDict() for row in cleaned.groupBy(*TALLY_KEYS).count().collect()]
+def _tally(cleaned: DataFrame) -> DataFrame:
+    return cleaned.groupBy(*TALLY_KEYS).count()
 
 
-def _fold(cleaned: DataFrame) -> DataFrame:
-    """Only the rows that share a key are shuffled."""
+def _fold(cleaned: DataFrame) -> tuple[DataFrame, list[Row]]:
+    """The rows with their repeats folded, and their tallies. Most feeds have no repeats, and take one query."""
     repeated = _repeated_keys(cleaned)
-    rows = repeated.agg(F.sum("count")).collect()[0][0]
+    counts = _tally(cleaned).unionByName(repeated.agg(F.sum("count").alias("repeats")), True).collect()
+    rows = sum(row.repeats or 0 for row in counts)
     if not rows:
-        return cleaned
+        return cleaned, [row for row in counts if row.feed is not None]
     keyed = cleaned.withColumn("key_hash", F.when(F.col("outcome") == Outcome.PRODUCT.value, F.xxhash64(*KEY)))
     single, shared = (keyed.join(repeated, "key_hash", how).select(*CLEANED.names) for how in ("anti", "semi"))
     groups = grouped(shared, KEY, partitions_for(cleaned.sparkSession, rows))
-    return materialize(single.union(groups.rows(lambda whole: fold_repeats(whole.batch), CLEANED)))
+    folded = materialize(single.union(groups.rows(lambda whole: fold_repeats(whole.batch), CLEANED)))
+    return folded, _tally(folded).collect()
 
 
 def load_feeds(
@@ -87,12 +89,13 @@ def load_feeds(
         if layouts:
             rows = sum(surveys[number].rows for number in layouts)
             tasks = partitions_for(spark, rows)
-            usable = [parts.where(F.col("feed").isin(list(layouts))).repartition(tasks) for parts in remote_parts]
-            cleaned = _fold(_clean(union([*spill.parts(layouts, tasks), *usable]), layouts, rows))
+            is_usable = F.col("feed").isin(list(layouts))
+            usable = [parts.where(is_usable).select(*PART.names).repartition(tasks) for parts in remote_parts]
+            cleaned, tallies = _fold(_clean(union([*spill.parts(layouts, tasks), *usable]), layouts, rows))
         else:
-            cleaned = from_columns(spark, CLEANED.empty_table(), CLEANED)
+            cleaned, tallies = from_columns(spark, CLEANED.empty_table(), CLEANED), []
     return Load(
         products=_with(cleaned, Outcome.PRODUCT).select(*PRODUCT.names, "deleted"),
         rejects=_with(cleaned, Outcome.REJECTED).select(*REJECT.names),
-        reports=report_feeds(plans, _tally(cleaned) if layouts else []),
+        reports=report_feeds(plans, (tally.asDict() for tally in tallies)),
     )

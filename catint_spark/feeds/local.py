@@ -3,14 +3,15 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from catint_spark.compute.arrays import concatenate
 from catint_spark.feeds.clean import clean
+from catint_spark.feeds.feed import Feed
 from catint_spark.feeds.files import Hints, read_local
 from catint_spark.feeds.headers import field_name
-from catint_spark.feeds.layout import Feed
 from catint_spark.feeds.limits import FeedError
 from catint_spark.feeds.outcomes import Outcome
 from catint_spark.feeds.repeats import fold_repeats
@@ -30,9 +31,12 @@ class LocalLoad:
 
 
 def _folded(cleaned: pa.RecordBatch) -> pa.Table:
-    is_product = pc.equal(cleaned["outcome"], Outcome.PRODUCT.value)
-    products = [fold_repeats(cleaned.filter(is_product))] if is_product.true_count else []
-    return pa.Table.from_batches([*products, cleaned.filter(pc.invert(is_product))]).sort_by("row")
+    ids = cleaned["product_id"].dictionary_encode("encode").indices.to_numpy()
+    repeats = pa.array((np.bincount(ids)[ids] > 1) & (cleaned["outcome"].to_numpy() == Outcome.PRODUCT))
+    if not repeats.true_count:
+        return pa.Table.from_batches([cleaned])
+    parts = [fold_repeats(cleaned.filter(repeats)), cleaned.filter(pc.invert(repeats))]
+    return pa.Table.from_batches(parts).sort_by("row")
 
 
 def read_feed(source: Source, settings: Settings) -> LocalLoad:

@@ -43,6 +43,7 @@ CLEANED = pa.schema(
         ("row", pa.int64()),
         ("outcome", pa.int8()),
         ("flaws", pa.int8()),
+        ("partial", pa.bool_()),  # the row is a change to a product
         ("options", pa.string()),
         # Only rejected rows have these:
         ("source", pa.string()),

@@ -7,9 +7,10 @@ import pyarrow.compute as pc
 from catint_spark.compute.arrays import Ragged, group_offsets
 from catint_spark.feeds.identity import IDENTIFYING, digests, identities
 from catint_spark.feeds.outcomes import CLEANED, Flaw, Outcome
+from catint_spark.feeds.values.columns import as_mask
 from catint_spark.schema import PRODUCT
 
-_FILLED_FROM_REPEATS = [name for name in PRODUCT.names if name not in ("categories", "fields")]
+_SINGLE_VALUES = [name for name in PRODUCT.names if name not in ("categories", "fields")]
 
 
 def _ranks(values: pa.Array) -> np.ndarray:
@@ -37,47 +38,57 @@ def _own_ids(batch: pa.RecordBatch, identity: pa.Array, places: np.ndarray) -> p
 
 def _first_filled(column: pa.Array, starts: np.ndarray, product: np.ndarray) -> pa.Array:
     """For each row, the first value among the rows of its product."""
-    places = np.where(column.is_valid().to_numpy(zero_copy_only=False), np.arange(len(column)), len(column))
+    places = np.where(as_mask(column.is_valid()), np.arange(len(column)), len(column))
     firsts = np.minimum.reduceat(places, starts)[product]
     return column.take(pa.array(firsts, mask=firsts == len(column)))
 
 
-def _all_paths(categories: pa.Array, starts: np.ndarray, product: np.ndarray) -> pa.Array:
-    """Each product's distinct paths, on its first row."""
-    paths = categories.flatten()
-    owners = starts[product[pc.list_parent_indices(categories).to_numpy()]]
-    _, firsts = np.unique(owners * (len(paths) + 1) + _ranks(paths), return_index=True)
-    kept = np.sort(firsts)
-    return Ragged.from_lengths(kept, np.bincount(owners[kept], minlength=len(categories))).to_list(paths.take(kept))
+def _union(lists: pa.Array, keys: pa.Array, owner: np.ndarray) -> Ragged:
+    """Gather the items of `lists` on each row's `owner`: the places of the first items with each distinct key."""
+    owners = np.repeat(owner, np.diff(lists.offsets))
+    _, firsts = np.unique(owners * (len(keys) + 1) + _ranks(keys), return_index=True)
+    return Ragged.from_lengths(firsts, np.bincount(owners[firsts], minlength=len(lists)))
+
+
+def _merged(batch: pa.RecordBatch, starts: np.ndarray, product: np.ndarray) -> dict[str, pa.Array]:
+    """On each product's first row: every column's first value, all its paths, and all its fields."""
+    columns = {name: _first_filled(batch[name], starts, product) for name in _SINGLE_VALUES}
+    categories, fields = batch["categories"], batch["fields"]
+    paths = _union(categories, categories.values, starts[product])
+    columns["categories"] = paths.to_list(categories.values.take(np.sort(paths.values)))
+    kept = _union(fields, fields.keys, starts[product])
+    keys, values = fields.keys.take(kept.values), fields.items.take(kept.values)
+    return columns | {"fields": pa.MapArray.from_arrays(kept.offsets.astype(np.int32), keys, values)}
+
+
+def _sorted(batch: pa.RecordBatch) -> tuple[pa.RecordBatch, pa.Array, list[np.ndarray]]:
+    """The rows by key and then by product, their identities, and the numbers that they were sorted by.
+
+    In a list of changes, an id is always one product, and its last row counts most.
+    """
+    identity = pc.if_else(batch["partial"], "", identities(batch[name] for name in IDENTIFYING))
+    keys = [_ranks(batch["provider"]), _ranks(batch["product_id"]), _ranks(identity), *_particulars(batch)]
+    rows = pc.fill_null(batch["row"], 0).to_numpy() * np.where(as_mask(batch["partial"]), -1, 1)
+    # A table's rows have no numbers, so there the content decides which comes first.
+    ties = [_ranks(batch[name]) for name in ("description", "price", "category")]
+    order = np.lexsort([*ties, rows, batch["feed"].to_numpy(), *reversed(keys)])
+    return batch.take(order), identity.take(order), [key[order] for key in keys]
 
 
 def fold_repeats(batch: pa.RecordBatch) -> pa.RecordBatch:
     """Takes product rows of CLEANED, with all the rows of each key among them, and returns as many."""
-    identity = identities(batch[name] for name in IDENTIFYING)
-    keys = [_ranks(batch["provider"]), _ranks(batch["product_id"]), _ranks(identity), *_particulars(batch)]
-    rows = pc.fill_null(batch["row"], 0).to_numpy()
-    # A table's rows have no numbers, so there the content decides which comes first.
-    ties = [_ranks(batch[name]) for name in ("description", "price", "category")]
-    order = np.lexsort([*ties, rows, batch["feed"].to_numpy(), *reversed(keys)])
-    batch, identity, keys = batch.take(order), identity.take(order), [key[order] for key in keys]
-
+    batch, identity, keys = _sorted(batch)
     offsets, key_offsets = group_offsets(*keys), group_offsets(*keys[:2])
     starts, product = offsets[:-1], np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
-    is_first = np.arange(len(order)) == starts[product]
-    columns = dict(zip(CLEANED.names, batch.columns, strict=True))
-    columns |= {name: _first_filled(batch[name], starts, product) for name in _FILLED_FROM_REPEATS}
-    columns["categories"] = _all_paths(batch["categories"], starts, product)
+    is_first = np.arange(batch.num_rows) == starts[product]
+    columns = dict(zip(CLEANED.names, batch.columns, strict=True)) | _merged(batch, starts, product)
     columns["outcome"] = pa.array(np.where(is_first, Outcome.PRODUCT, Outcome.MERGED).astype(np.int8))
 
     # The product that sorts first keeps the id, whatever the order of the rows.
     places = (product - np.repeat(product[key_offsets[:-1]], np.diff(key_offsets))) * is_first
     columns["product_id"] = _own_ids(batch, identity, places)
 
-    other_price = pc.fill_null(pc.not_equal(batch["price"], columns["price"]), False).to_numpy(zero_copy_only=False)
-    flaws = (
-        batch["flaws"].to_numpy() * is_first
-        | (places > 0) * Flaw.SHARED_ID.value
-        | other_price * Flaw.OTHER_PRICE.value
-    )
+    other_price = as_mask(pc.and_not(pc.not_equal(batch["price"], columns["price"]), batch["partial"]))
+    flaws = batch["flaws"].to_numpy() * is_first | (places > 0) * Flaw.SHARED_ID | other_price * Flaw.OTHER_PRICE
     columns["flaws"] = pa.array(flaws.astype(np.int8))
     return pa.RecordBatch.from_arrays([columns[name] for name in CLEANED.names], schema=CLEANED)

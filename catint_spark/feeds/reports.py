@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from catint_spark.errors import UserError
-from catint_spark.feeds.layout import Feed, Layout, lay_out, naming
+from catint_spark.feeds.feed import Feed
+from catint_spark.feeds.layout import Layout, lay_out, naming
 from catint_spark.feeds.limits import FeedError
 from catint_spark.feeds.outcomes import PHRASES, Flaw, Outcome
 from catint_spark.feeds.source import FeedReport
@@ -37,7 +38,7 @@ def _given_columns(layout: Layout, survey: Survey) -> tuple[str, ...]:
 
 def _plan(feed: Feed, survey: Survey, id_columns: Mapping[str, str]) -> Plan:
     named_by, providers = naming(feed, survey)
-    source = replace(feed.source, partial=feed.source.partial or feed.own.partial)
+    source = replace(feed.source, partial=feed.partial)
     report = FeedReport(source, None, dict.fromkeys(providers, 0), named_by, formats=tuple(sorted(survey.formats)))
     try:
         layout = lay_out(feed, survey, id_columns)

@@ -3,7 +3,7 @@
 Columns whose names start with `#` are ours. A header can't collide with them, since folding drops the `#`.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,7 @@ from catint_spark.feeds.headers import field_name, known_columns
 from catint_spark.feeds.limits import MAX_CELL_BYTES, MAX_COLUMNS, MIB, FileError
 
 ROW = "#row"  # as a spreadsheet would number it; null in a table, which has no order
+FILE = "#file"  # only in a part that holds several files
 FAULT = "#fault"  # why the row is rejected
 SKIP = "#skip"  # the row is no product, and no mistake either
 PART_BYTES = 8 * MIB
@@ -35,6 +36,11 @@ class Rows:
 
     def __len__(self) -> int:
         return self.batch.num_rows
+
+    @property
+    def files(self) -> pa.Array:
+        """Each row's file."""
+        return self.batch[FILE] if FILE in self.batch.schema.names else pa.repeat(self.file, len(self))
 
     def get(self, name: str | None, kind: pa.DataType | None = None) -> pa.Array:
         """A column, or nulls where there is none."""
@@ -58,6 +64,7 @@ class Cells:
     numbers: np.ndarray | None
     faults: pa.Array | None = None
     numeric: frozenset[str] = frozenset()
+    place: str = ""  # follows the file's name in messages, where rows are numbered by sheet
 
 
 def blank_to_null(cells: pa.Array) -> pa.Array:
@@ -116,7 +123,35 @@ def as_rows(file: str, cells: Cells) -> Rows:
     columns[ROW] = pa.nulls(length, pa.int64()) if cells.numbers is None else pa.array(cells.numbers, pa.int64())
     batch = pa.RecordBatch.from_pydict(columns)
     numeric = frozenset(map(field_name, cells.numeric))
-    return Rows(file, cells.format, batch if filled.all() else batch.filter(pa.array(filled)), headers, numeric)
+    batch = batch if filled.all() else batch.filter(pa.array(filled))
+    return Rows(file + cells.place, cells.format, batch, headers, numeric)
+
+
+def joined(parts: Sequence[Rows]) -> Rows:
+    """One part with the rows and the columns of all."""
+    if len(parts) == 1:
+        return parts[0]
+    kinds = {field.name: field.type for rows in parts for field in rows.batch.schema}
+    columns = {name: pa.concat_arrays([rows.get(name, kind) for rows in parts]) for name, kind in kinds.items()}
+    if any(rows.file != parts[0].file for rows in parts):
+        columns[FILE] = pa.concat_arrays([rows.files for rows in parts])
+    headers = {name: header for rows in parts for name, header in rows.headers.items()}
+    numeric = frozenset().union(*(rows.numeric for rows in parts))
+    return Rows(parts[0].file, parts[0].format, pa.RecordBatch.from_pydict(columns), headers, numeric)
+
+
+def in_full_parts(parts: Iterable[Rows]) -> Iterator[Rows]:
+    """Join small parts, such as the pages of a shop, since each part has a fixed cost."""
+    waiting: list[Rows] = []
+    size = 0
+    for rows in parts:
+        if waiting and (size + rows.batch.nbytes > PART_BYTES // 4 or rows.format != waiting[0].format):
+            yield joined(waiting)
+            waiting, size = [], 0
+        waiting.append(rows)
+        size += rows.batch.nbytes
+    if waiting:
+        yield joined(waiting)
 
 
 def find_header(rows: Sequence[Sequence[str]], expected: frozenset[str]) -> int:
@@ -131,4 +166,6 @@ def find_header(rows: Sequence[Sequence[str]], expected: frozenset[str]) -> int:
     named = [at for at, count in enumerate(known) if count >= 2]
     if named:
         return max(named, key=lambda at: known[at])
-    return next((at for at in range(wide[0] + 2) if at < len(rows) and known[at]), wide[0]) if wide else 0
+    if max(widths, default=0) == 1 and any(known):
+        return next(at for at, count in enumerate(known) if count)
+    return wide[0] if wide else 0

@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 
 from catint_spark.feeds.headers import field_name, meaning
 from catint_spark.feeds.limits import MAX_WHOLE_BYTES, MIB, FeedError
-from catint_spark.feeds.rows import PART_ROWS, SKIP, Rows, any_filled
-from catint_spark.feeds.values.distinct import map_distinct, matches, where
+from catint_spark.feeds.rows import PART_ROWS, SKIP, Rows, any_filled, joined
+from catint_spark.feeds.values.columns import join_filled, map_distinct, matches, where
 
 Columns = dict[str, pa.Array]
 
@@ -45,14 +45,7 @@ def _spread_options(columns: Columns, pairs: list[tuple[str, str]], keep: pa.Arr
 
 
 def _option_pairs(columns: Columns, value_pattern: str) -> list[tuple[str, str]]:
-    return [(f"{found[1]}_name", name) for name in columns if (found := re.fullmatch(value_pattern, name))]
-
-
-def _joined(columns: Iterable[pa.Array], length: int) -> pa.Array:
-    joined = pa.nulls(length, pa.string())
-    for column in columns:
-        joined = pc.coalesce(pc.binary_join_element_wise(joined, column, "/"), joined, column)
-    return joined
+    return [(f"{found[1]}_name", name) for name in sorted(columns) if (found := re.fullmatch(value_pattern, name))]
 
 
 def _shopify(columns: Columns, length: int) -> Columns:
@@ -69,11 +62,11 @@ def _shopify(columns: Columns, length: int) -> Columns:
     _inherit(columns, [name for name in columns if name[0] != "#" and not _SHOPIFY_OWN.match(name)], parents)
     for _, name in pairs:  # Shopify's word for a product without options
         columns[name] = where(pc.not_equal(columns[name], "Default Title"), columns[name])
-    columns[OPTIONS] = _joined((columns[name] for _, name in pairs), length)
-    columns["handle_and_options"] = where(handles.is_valid(), _joined([handles, columns[OPTIONS]], length))
+    columns[OPTIONS] = join_filled((columns[name] for _, name in pairs), length)
+    columns["handle_and_options"] = where(handles.is_valid(), join_filled([handles, columns[OPTIONS]], length))
     columns["parent_id"] = handles
     kinds = ("type", "custom_product_type", "product_category", "google_shopping_google_product_category")
-    if given := [columns[name] for name in kinds if name in columns]:
+    if given := [columns.pop(name) if name == "type" else columns[name] for name in kinds if name in columns]:
         columns["category"] = pc.coalesce(*given)
     _spread_options(columns, pairs, pa.repeat(True, length))
     return columns
@@ -95,7 +88,7 @@ def _woocommerce(columns: Columns, length: int) -> Columns:
     if "categories" in columns:
         columns["categories"] = map_distinct(_woo_paths, columns["categories"])
     pairs = _option_pairs(columns, r"(attribute_\d+)_value_s")
-    columns[OPTIONS] = where(references.is_valid(), _joined((columns[name] for _, name in pairs), length))
+    columns[OPTIONS] = where(references.is_valid(), join_filled((columns[name] for _, name in pairs), length))
     before = set(columns)
     for name in before:
         if re.fullmatch(r"attribute_\d+_(visible|global|default)", name):
@@ -126,10 +119,7 @@ def _whole(parts: Iterable[Rows]) -> Rows:
             raise FeedError(
                 f"{rows.file}: a shop's export is over the limit of {limit}. Send a folder of smaller files."
             )
-    kinds = {field.name: field.type for rows in held for field in rows.batch.schema}
-    columns = {name: pa.concat_arrays([rows.get(name, kind) for rows in held]) for name, kind in kinds.items()}
-    headers = {name: header for rows in held for name, header in rows.headers.items()}
-    return replace(held[0], batch=pa.RecordBatch.from_pydict(columns), headers=headers)
+    return joined(held)
 
 
 def with_variants(parts: Iterator[Rows]) -> Iterator[Rows]:

@@ -6,13 +6,12 @@ from dataclasses import dataclass, field
 
 import pyarrow.compute as pc
 
-from catint_spark.feeds.headers import level_of, meaning
+from catint_spark.feeds.headers import level_of, loose_meaning, meaning
 from catint_spark.feeds.rows import FAULT, Rows
-from catint_spark.feeds.values.distinct import WORD, matches, where
+from catint_spark.feeds.values.columns import WORD, matches, where
 from catint_spark.feeds.values.paths import separator_votes
 from catint_spark.feeds.values.prices import decimal_votes
 
-MAX_PROVIDERS = 100_000
 _SAMPLE_ROWS = 200
 _LIKE_AN_ID = re.compile(r"(?:^|_)(?:id|sku|code|number|no|nr|key)$")
 
@@ -24,6 +23,7 @@ class ColumnSurvey:
     distinct: int = 0  # summed over the parts, and only for columns that may hold the id
     sampled: int = 0
     wordy: int = 0  # of the sampled cells, those that hold a word
+    characters: int = 0  # in the sampled cells
     signed: int = 0  # of the sampled prices, those with more than a number
     marks: Counter[str] = field(default_factory=Counter)
     separators: Counter[str] = field(default_factory=Counter)
@@ -33,9 +33,14 @@ class ColumnSurvey:
         self.distinct += other.distinct
         self.sampled += other.sampled
         self.wordy += other.wordy
+        self.characters += other.characters
         self.signed += other.signed
         self.marks += other.marks
         self.separators += other.separators
+
+    @property
+    def is_short(self) -> bool:
+        return self.characters < 80 * self.sampled
 
     @property
     def is_text(self) -> bool:
@@ -65,10 +70,11 @@ def survey_rows(rows: Rows, configured: dict[str, str]) -> Survey:
     faults = rows.get(FAULT)
     for position, (name, header) in enumerate(rows.headers.items()):
         cells = rows.get(name) if faults.null_count == len(rows) else where(faults.is_null(), rows.get(name))
-        role = configured.get(name) or (meaning(name) or [None])[0]
-        sample = cells[:_SAMPLE_ROWS].drop_null()
+        role = configured.get(name) or (meaning(name) or [loose_meaning(name)])[0]
+        sample = (cells.drop_null() if cells.null_count else cells)[:_SAMPLE_ROWS]
         column = ColumnSurvey(header, len(cells) - cells.null_count, 0, len(sample))
         column.wordy = matches(sample, WORD).true_count
+        column.characters = pc.sum(pc.utf8_length(sample)).as_py() or 0
         if role == "id" or (not role and not position and _LIKE_AN_ID.search(name)):
             column.distinct = pc.count_distinct(cells).as_py()
         elif role == "price":

@@ -6,7 +6,7 @@ Either way the result is a DataFrame with one cell for each part, and a survey o
 
 import io
 import pickle
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -19,25 +19,25 @@ from pyspark.sql import functions as F
 
 from catint_spark.compute.arrays import rebatch
 from catint_spark.compute.frames import Columns, from_columns, map_partitions
-from catint_spark.compute.platform import is_one_machine, materialize
+from catint_spark.compute.platform import is_one_machine, is_remote_session, materialize
+from catint_spark.feeds.feed import Feed
 from catint_spark.feeds.files import is_feed_file, read_file, read_local
 from catint_spark.feeds.formats.columnar import read_batch
-from catint_spark.feeds.layout import Feed
 from catint_spark.feeds.limits import MIB, FeedError, FileError
 from catint_spark.feeds.rows import PART_ROWS, Rows, as_rows
 from catint_spark.feeds.source import Source, has_file_suffix, without_secrets
 from catint_spark.feeds.survey import Survey
 
 # A part's rows are in `data`, or, where the executors share the client's disk, in the file at `path`.
-PART = pa.schema([("feed", pa.int32()), ("data", pa.binary()), ("path", pa.string())])
-_SURVEYED_PART = PART.append(pa.field("survey", pa.binary()))
+PART = pa.schema([("data", pa.binary()), ("path", pa.string())])
+_SURVEYED_PART = pa.schema([*PART, ("feed", pa.int32()), ("survey", pa.binary())])
 _UPLOAD_BYTES = 32 * MIB  # well below the size of a Spark Connect message
 _READERS = 4
 
 
-def _pack(rows: Rows, compression: str | None) -> pa.Buffer:
+def _pack(feed: int, rows: Rows, compression: str | None) -> pa.Buffer:
     """Parts last no longer than a run, so what describes them can be a pickle."""
-    described = rows.batch.replace_schema_metadata({"rows": pickle.dumps(replace(rows, batch=None))})
+    described = rows.batch.replace_schema_metadata({"part": pickle.dumps((feed, replace(rows, batch=None)))})
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, described.schema, options=pa.ipc.IpcWriteOptions(compression=compression)) as writer:
         writer.write_batch(described)
@@ -47,9 +47,10 @@ def _pack(rows: Rows, compression: str | None) -> pa.Buffer:
 def unpack(parts: Iterable[pa.RecordBatch]) -> Iterator[tuple[int, Rows]]:
     """The feed and the rows of each part."""
     for batch in parts:
-        for feed, data, path in zip(batch["feed"].to_pylist(), batch["data"], batch["path"].to_pylist(), strict=True):
+        for data, path in zip(batch["data"], batch["path"].to_pylist(), strict=True):
             reader = pa.ipc.open_stream(pa.memory_map(path) if path else data.as_buffer())
-            yield feed, replace(pickle.loads(reader.schema.metadata[b"rows"]), batch=reader.read_next_batch())
+            feed, rows = pickle.loads(reader.schema.metadata[b"part"])
+            yield feed, replace(rows, batch=reader.read_next_batch())
 
 
 @dataclass(frozen=True)
@@ -61,8 +62,8 @@ class Spill:
 
     @property
     def is_shared(self) -> bool:
-        """A Connect server may call itself local and still be on another machine."""
-        return is_one_machine(self.spark) and ".connect." not in type(self.spark).__module__
+        """A Connect server on loopback may still be in a container, or at the end of a tunnel."""
+        return is_one_machine(self.spark) and not is_remote_session(self.spark)
 
     def read(self, feeds: Mapping[int, Feed]) -> dict[int, Survey]:
         compression = None if not feeds or self.is_shared else "zstd"
@@ -72,7 +73,7 @@ class Spill:
             try:
                 for at, (rows, of_part) in enumerate(feed.surveyed(read_local(feed.source.path, feed.hints))):
                     survey.add(of_part)
-                    (self.folder / f"{number}-{at}").write_bytes(_pack(rows, compression))
+                    (self.folder / f"{number}-{at}").write_bytes(_pack(number, rows, compression))
             except FeedError as error:
                 survey.error = str(error)
             return survey
@@ -80,38 +81,34 @@ class Spill:
         with ThreadPoolExecutor(_READERS) as pool:
             return dict(zip(feeds, pool.map(read_one, feeds), strict=True))
 
-    def parts(self, numbers: Iterable[int], partitions: int) -> list[DataFrame]:
-        found = [(number, file) for number in numbers for file in self.folder.glob(f"{number}-*")]
-        found.sort(key=lambda part: (-part[1].stat().st_size, part[1]))
-        if found and self.is_shared:
-            return [self._by_path(found, partitions)]
-        uploads = list(_in_lots(found))
-        if len(uploads) == 1:
-            return [self._upload(uploads[0])]
-        return [materialize(self._upload(lot)) for lot in uploads]
+    def parts(self, numbers: Collection[int], partitions: int) -> list[DataFrame]:
+        files = [file for file in self.folder.iterdir() if int(file.name.partition("-")[0]) in numbers]
+        files.sort(key=lambda file: (-file.stat().st_size, file))
+        if files and self.is_shared:
+            return [self._by_path(files, min(partitions, len(files)))]
+        lots = list(_in_lots(files))
+        # The plan holds an upload's bytes until it is materialized.
+        return [materialize(self._upload(lot)) if len(lots) > 1 else self._upload(lot) for lot in lots]
 
-    def _by_path(self, found: list[tuple[int, Path]], partitions: int) -> DataFrame:
-        """Dealt out by size, so that the tasks take equally long."""
-        partitions = min(partitions, len(found))
-        tasks = self.spark.range(0, partitions, 1, partitions).select(F.col("id").cast("int").alias("task"))
-        places = F.explode(F.sequence("task", F.lit(len(found) - 1), F.lit(partitions))).alias("place")
-        feeds, paths = (F.lit(list(values)) for values in zip(*((n, str(file)) for n, file in found), strict=True))
-        data = F.lit(None).cast("binary").alias("data")
-        place = F.col("place")
-        return tasks.select(places).select(feeds[place].alias("feed"), data, paths[place].alias("path"))
+    def _by_path(self, files: list[Path], partitions: int) -> DataFrame:
+        """The files are dealt out by size, so that the tasks take equally long."""
+        for place, file in enumerate(files):
+            file.rename(self.folder / str(place))
+        tasks = self.spark.range(0, partitions, 1, partitions)
+        places = tasks.select(F.explode(F.sequence("id", F.lit(len(files) - 1), F.lit(partitions))).alias("place"))
+        path = F.concat(F.lit(f"{self.folder}/"), F.col("place").cast("string"))
+        return places.select(F.lit(None).cast("binary").alias("data"), path.alias("path"))
 
-    def _upload(self, lot: list[tuple[int, Path]]) -> DataFrame:
-        data = [file.read_bytes() for _, file in lot]
-        return from_columns(self.spark, {"feed": [n for n, _ in lot], "data": data, "path": [None] * len(lot)}, PART)
+    def _upload(self, lot: list[Path]) -> DataFrame:
+        return from_columns(self.spark, {"data": [file.read_bytes() for file in lot], "path": [None] * len(lot)}, PART)
 
 
-def _in_lots(found: list[tuple[int, Path]]) -> Iterator[list[tuple[int, Path]]]:
-    lot: list[tuple[int, Path]] = []
-    size = 0
-    for part in found:
-        lot.append(part)
-        size += part[1].stat().st_size
-        if size >= _UPLOAD_BYTES or part is found[-1]:
+def _in_lots(files: list[Path]) -> Iterator[list[Path]]:
+    lot, size = [], 0
+    for file in files:
+        lot.append(file)
+        size += file.stat().st_size
+        if size >= _UPLOAD_BYTES or file is files[-1]:
             yield lot
             lot, size = [], 0
 
@@ -154,7 +151,7 @@ def _surveyed_parts(number: int, feed: Feed, table_format: str | None, frame: Da
     def read(batches: Iterator[pa.RecordBatch]) -> Iterator[Columns]:
         try:
             for rows, survey in feed.surveyed(raw_rows(batches)):
-                yield cell(_pack(rows, "lz4").to_pybytes(), survey)
+                yield cell(_pack(number, rows, "lz4").to_pybytes(), survey)
         except (FeedError, FileError) as error:
             yield cell(
                 None, Survey(error=str(error.in_file(feed.source.label) if isinstance(error, FileError) else error))
@@ -191,4 +188,4 @@ def read_with_spark(spark: SparkSession, feeds: Mapping[int, Feed]) -> tuple[lis
     surveys = {number: Survey() for number in feeds}
     for row in parts.select("feed", "survey").collect():
         surveys[row.feed].add(pickle.loads(row.survey))
-    return [parts.select(*PART.names)], surveys
+    return [parts], surveys

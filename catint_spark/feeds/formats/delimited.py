@@ -17,6 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
+from catint_spark.feeds.ahead import ahead
 from catint_spark.feeds.headers import field_name, known_columns
 from catint_spark.feeds.limits import MAX_COLUMNS, MAX_ROW_BYTES, MIB, FileError
 from catint_spark.feeds.rows import HEADER_SEARCH_ROWS, PART_BYTES, Cells, find_header
@@ -150,7 +151,7 @@ def _start(data: bytes, separator: str | None, expected: frozenset[str], encodin
             raise _unclosed_quote(row + 1)
         data = below
     label = f"text in {encoding}, separated by {'tabs' if dialect.separator == chr(9) else repr(dialect.separator)}"
-    return _Table(dialect, rows[at], at + 2, label), data
+    return _Table(dialect, rows[at] or [""], at + 2, label), data
 
 
 def _unclosed_quote(row: int) -> FileError:
@@ -161,12 +162,20 @@ def _unclosed_quote(row: int) -> FileError:
     )
 
 
+def _chunks(text: IO[str]) -> Iterator[tuple[bytes, bool]]:
+    """The text in pieces, and whether each is the last."""
+    chunk = text.read(PART_BYTES).removeprefix("\ufeff")
+    while chunk:
+        following = text.read(PART_BYTES)
+        yield chunk.encode(), not following
+        chunk = following
+
+
 def read_delimited(text: IO[str], separator: str | None, expected: frozenset[str]) -> Iterator[Cells]:
     table, waiting = None, b""
-    following = text.read(PART_BYTES).removeprefix("\ufeff")
-    while following:
-        data, following = waiting + following.encode(), text.read(PART_BYTES)
-        ends_abruptly = not following and not data.endswith(b"\n")
+    for chunk, is_last in ahead(_chunks(text)):
+        data = waiting + chunk
+        ends_abruptly = is_last and not data.endswith(b"\n")
         if ends_abruptly:
             data = data.removesuffix(b"\x1a") + b"\n"  # DOS ended its files with that mark
         if table is None:
@@ -176,7 +185,7 @@ def read_delimited(text: IO[str], separator: str | None, expected: frozenset[str
         waiting = _after(f"(?:{table.dialect.row_pattern()})*", data)
         if len(waiting) < len(data):
             yield table.parse(data[: len(data) - len(waiting)], ends_abruptly and not waiting)
-        if waiting and (not following or len(waiting) > MAX_ROW_BYTES):
+        if waiting and (is_last or len(waiting) > MAX_ROW_BYTES):
             if b"\n" in waiting:
                 raise _unclosed_quote(table.next_row)
             raise FileError(f"the row is over the limit of {MAX_ROW_BYTES // MIB} MiB.", table.next_row)

@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import re
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import IO, Any
@@ -14,6 +15,8 @@ from catint_spark.feeds.limits import MAX_NESTING, MAX_ROW_BYTES, MIB, FileError
 from catint_spark.feeds.rows import FAULT, Cells
 
 _LISTS = frozenset({"products", "items", "data", "results", "records", "rows", "offers", "entries", "hits", "edges"})
+# Python writes a missing number as NaN, which is no JSON.
+_NAN, _WITHIN_NAN = re.compile(r'": ?NaN(?=[,}\n])'), re.compile(r'"(: ?(N|Na|NaN)?)?\Z')
 _DECODER = json.JSONDecoder(parse_float=Decimal, parse_constant=lambda _: None, strict=False)
 
 
@@ -44,7 +47,10 @@ class _Utf8:
         self.text = text
 
     def read(self, size: int) -> bytes:
-        return self.text.read(size).encode().removeprefix(codecs.BOM_UTF8)
+        chunk = self.text.read(size)
+        while _WITHIN_NAN.search(chunk[-12:]) and (more := self.text.read(1)):
+            chunk += more
+        return _NAN.sub('": null', chunk).encode().removeprefix(codecs.BOM_UTF8)
 
 
 def _list_prefix(text: IO[str]) -> str:
@@ -87,11 +93,12 @@ def _items(text: IO[str]) -> Iterator[tuple[int, Record]]:
 
 
 def _is_lines(text: IO[str]) -> bool:
-    """Whether one of the first two lines is a whole record with more after it, or a lone flat record."""
-    lines = [line for line in text.read(MIB).lstrip("\ufeff").split("\n") if line.strip()][:3]
+    """Whether there are several lines, and one of the first is a whole record that no list holds."""
+    lines = [line.rstrip() for line in text.read(MIB).lstrip("\ufeff").split("\n") if line.strip()][:3]
     text.seek(0)
-    whole = [line.startswith("{") and line.rstrip().endswith("}") for line in lines]
-    return len(lines) > 1 and (whole[0] or (lines[0].startswith('{"') and whole[1]))
+    if len(lines) < 2 or lines[0].lstrip().startswith("[") or lines[0].endswith(("[", "{")):
+        return False
+    return any(line.lstrip().startswith("{") and line.endswith("}") for line in lines)
 
 
 def read_json(text: IO[str]) -> Iterator[Cells]:

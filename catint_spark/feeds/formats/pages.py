@@ -1,10 +1,13 @@
 """A saved web page: its schema.org products where it has some, and else its title and text."""
 
 import json
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from decimal import Decimal
 from pathlib import PurePosixPath
 from typing import IO, Any
+from urllib.parse import urljoin
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -15,6 +18,7 @@ from catint_spark.feeds.rows import Cells
 _PRODUCT_TYPES = frozenset({"Product", "ProductGroup", "IndividualProduct", "ProductModel", "Book", "Vehicle", "Car"})
 _PLAIN = ("color", "size", "material", "pattern", "model", "description", "mpn", "brand", "manufacturer", "image")
 _AROUND_THE_TEXT = "script, style, noscript, template, svg, nav, body > header, footer, aside, [role=navigation]"
+_SAVED_FROM = re.compile(r"<!-- saved from url=\(\d+\)(\S+) -->")
 _TEXT_CHARACTERS = 5_000
 _MAX_TAGS = 100_000
 
@@ -140,12 +144,15 @@ def _plain_page(page: LexborHTMLParser) -> dict[str, Any]:
     return record | {"description": _text(page.css_first("main") or page.body)[:_TEXT_CHARACTERS]}
 
 
-def _records(name: str, page: LexborHTMLParser) -> Iterator[Record]:
+def _records(name: str, markup: str) -> Iterator[Record]:
+    page, saved_from = LexborHTMLParser(markup), _SAVED_FROM.search(markup[:2_000])
     linked, inline = list(_json_ld(page)), _microdata(page)
     things = list(_of_type(linked, _PRODUCT_TYPES)) or list(_of_type(inline, _PRODUCT_TYPES))
     products = [product for thing in things for product in _sellable(thing) if product.get("title")]
     canonical = page.css_first('link[rel="canonical"]')
     url = (canonical.attributes.get("href") if canonical else None) or _meta(page, "og:url")
+    with suppress(ValueError):  # a malformed address stays as it is
+        url = urljoin(saved_from[1], url) if saved_from else url
     for product in products or [_plain_page(page)]:
         crumbs = _breadcrumb(linked + inline, product["title"])
         # Of several products on a page, each gets its id from its own title and codes.
@@ -157,4 +164,4 @@ def read_page(name: str, text: IO[str]) -> Iterator[Cells]:
     markup = text.read(MAX_ROW_BYTES + 1)
     if len(markup) > MAX_ROW_BYTES or markup.count("<") > _MAX_TAGS:
         raise FileError(f"the page is over the limit of {MAX_ROW_BYTES // MIB} MiB or {_MAX_TAGS:,} tags.")
-    return read_records("web pages", enumerate(_records(name, LexborHTMLParser(markup)), 1))
+    return read_records("web pages", enumerate(_records(name, markup.removeprefix("\ufeff")), 1))

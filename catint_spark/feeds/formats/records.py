@@ -85,7 +85,7 @@ def _variants(record: Record, row: int | None) -> list[Record]:
     parent = dict(flatten({name: value for name, value in record.items() if name != key}, row))
     ids = [parent.pop(name) for name in ("id", "product_id", "productGroupID", "sku") if name in parent]
     parent["parent_id"] = ids[0] if ids else None
-    variants = []
+    variants: list[Record] = []
     for variant in record[key]:
         own = {name: value for name, value in flatten(variant, row).items() if value not in (None, "")}
         if "title" in own:  # a variant's title names only its options

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catint_spark.compute.arrays import string_bytes
-from catint_spark.feeds.values.distinct import where
+from catint_spark.feeds.values.columns import where
 
 _WIDTH = 14
 _WEIGHTS = np.array([3, 1] * 7)

@@ -8,7 +8,7 @@ from functools import lru_cache
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from catint_spark.feeds.values.distinct import map_distinct, matches
+from catint_spark.feeds.values.columns import map_distinct, matches
 from catint_spark.feeds.values.text import without_markup
 from catint_spark.schema import PATH_SEPARATOR
 

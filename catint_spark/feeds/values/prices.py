@@ -7,13 +7,13 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from catint_spark.feeds.values.distinct import map_distinct, matches, where
+from catint_spark.feeds.values.columns import map_distinct, matches, where
 from catint_spark.schema import PRODUCT
 
 _GAP = r"[ '’\x{a0}\x{2009}\x{202f}]"
 _PARTS = (
     r"(?s)^(?P<before>\D*[A-Za-zА-я]\.|\D*?)"
-    rf"(?P<number>\d{{1,3}}(?:{_GAP}\d{{3}})+(?:[.,]\d+)?\b|\d+(?:[.,]\d+)*|[.,]\d+)(?P<after>.*)$"
+    rf"(?P<number>\d{{1,3}}(?:{_GAP}\d{{3}})+(?:[.,]\d+)?|\d+(?:[.,]\d+)*|[.,]\d+)(?P<after>(?:\D.*)?)$"
 )
 
 
@@ -36,9 +36,10 @@ _SIGNS = {
 }
 # Signs of several currencies. The feed's own currency wins over these readings.
 _SHARED_SIGNS = {"$": "USD", "¥": "JPY", "￥": "JPY", "RS": "INR", "KR": None, "R": None}
+_POINT_SIGNS = pa.array(["$", "US$", "USD", "£", "GBP", "₹", "RS", "INR", "¥", "￥", "円", "JPY", "₩", "KRW"])
 _SIGN = "|".join(map(re.escape, sorted(_SIGNS | _SHARED_SIGNS, key=len, reverse=True)))
-_BEFORE = re.compile(rf"['\s]*(?:(?:FROM|AB|NOW|ONLY|PRICE|MRP):?\s*)?(?:({_SIGN})\.?\s*)?({_SIGN})?\s*")
-_AFTER = re.compile(rf"\s*(?:[.,]?[-–]+(?!\s*\S?\d)|/-|\.)?\s*(?:({_SIGN})(?![^\W\d])\.?)?\s*(.*)", re.DOTALL)
+_BEFORE = re.compile(rf"['\s]*(?:(?:FROM|AB|NOW|ONLY|PRICE|MRP):?\s*)?(?:({_SIGN})[.,]?\s*)?({_SIGN})?\s*")
+_AFTER = re.compile(rf"\s*(?:/-|\.)?\s*(?:({_SIGN})(?![^\W\d])\.?)?\s*(.*)", re.DOTALL)
 _UNIT = re.compile(r"$|\*|/|\(|(?:EACH|EA|PER|PRO|INC|INCL|INKL|EX|EXCL|TTC|HT|NET|NETTO|BRUTTO|ONLY)\b")
 _RANGE = re.compile(r"[-–—~]|(?:TO|BIS|FOR|OFF|K|M|E[-+]?\d+)\b|\d+$")
 _AMOUNT = PRODUCT.field("price").type
@@ -65,7 +66,7 @@ def _sign(surroundings: str) -> str | None:
         return None
     signs = [sign for sign in (end[1], *start.groups()) if sign]
     # After `£2.99` anything but a range may follow, such as the price of a litre.
-    if not _UNIT.match(end[2]) and (not signs or _RANGE.match(end[2])):
+    if not _UNIT.match(end[2]) and (not signs or end[2] == after or _RANGE.match(end[2])):
         return None
     if start[1] and start[1] != end[1] and end[1] and not (start[1] in _SHARED_SIGNS or end[1] in _SHARED_SIGNS):
         return None
@@ -79,7 +80,8 @@ def _numbers(texts: pa.Array) -> tuple[pa.Array, pa.Array]:
     dressed = matches(texts, r"[^\d.,]|\D$")
     numbers, signs = texts, pa.repeat("", len(texts))
     if dressed.true_count:
-        before, number, after = pc.extract_regex(texts.filter(dressed), _PARTS).flatten()
+        some = pc.replace_substring_regex(texts.filter(dressed), r"(\d[.,])[-–]+(\D|$)", r"\100\2")  # 12,- is 12,00
+        before, number, after = pc.extract_regex(some, _PARTS).flatten()
         found = map_distinct(_sign, pc.binary_join_element_wise(before, after, "\0"))
         numbers = pc.replace_with_mask(numbers, dressed, where(found.is_valid(), number))
         signs = pc.replace_with_mask(signs, dressed, found)
@@ -88,9 +90,10 @@ def _numbers(texts: pa.Array) -> tuple[pa.Array, pa.Array]:
 
 def decimal_votes(texts: pa.Array) -> Counter[str]:
     """How many distinct prices can be read with only one of the decimal marks."""
-    distinct = texts.unique()
-    numbers, _ = _numbers(distinct)
+    numbers, signs = _numbers(texts.unique())
     point, comma = matches(numbers, _WITH_POINT), matches(numbers, _WITH_COMMA)
+    # Nobody who writes these signs means ₹1,299 as a little over one rupee.
+    comma = pc.and_not(comma, pc.and_(pc.is_in(signs, _POINT_SIGNS), pc.and_(point, matches(numbers, ","))))
     return Counter({".": pc.and_not(point, comma).true_count, ",": pc.and_not(comma, point).true_count})
 
 

@@ -2,12 +2,13 @@
 
 import html
 import re
+import unicodedata
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from selectolax.lexbor import LexborHTMLParser
 
-from catint_spark.feeds.values.distinct import map_distinct, matches, where
+from catint_spark.feeds.values.columns import map_distinct, matches, where
 
 _BLOCKS = "p|br|div|li|ul|ol|dl|dt|dd|h[1-6]|hr|table|thead|tbody|tr|td|th|section|article|blockquote|pre|img|option"
 _OTHERS = "a|b|i|u|em|strong|span|font|sup|sub|small|center|meta|link|style|script|iframe|html|body"
@@ -16,8 +17,9 @@ _TAG = re.compile(rf"</?(?:{_BLOCKS}|{_OTHERS})(?:\s[^<>]*)?/?>|<!--", re.IGNORE
 _BLOCK_TAG = re.compile(rf"<(?=/?(?:{_BLOCKS})[\s/>])", re.IGNORECASE)
 _ENTITY = re.compile(r"&#?\w{1,32};")
 _SPACES = r"[\x00-\x20\x7f\x{85}\x{a0}\x{2000}-\x{200b}\x{2028}\x{2029}\x{202f}\x{3000}\x{feff}]"
-_MARKUP = r"<[A-Za-z/!]|&#?\w+;"
-_UNTIDY = rf"{_MARKUP}|  |{_SPACES.replace('x20', 'x1f', 1)}"
+_ODD_SPACES = _SPACES.replace("x20", "x1f", 1)
+_MARKUP = r"<[A-Za-z/!]|&#?\w+;|[\x{300}-\x{36f}\x{3099}\x{309a}]"  # also accents that stand apart from their letters
+_UNTIDY = rf"{_MARKUP}|  |{_ODD_SPACES}"
 _MAX_TAGS = 20_000  # the parser's time grows with the square of the nesting
 
 _PLACEHOLDERS = pa.array(["NULL", "null", "NaN", "nan", "None", "N/A", "n/a", "#N/A", "\\N", "-", "--"])
@@ -47,7 +49,7 @@ def without_markup(text: str) -> str:
             page = LexborHTMLParser(_BLOCK_TAG.sub(" <", text))
             page.strip_tags(["script", "style"])
             text = page.body.text() if page.body else ""
-    return text
+    return unicodedata.normalize("NFC", text)
 
 
 def plain_text(texts: pa.Array) -> pa.Array:
@@ -58,9 +60,7 @@ def plain_text(texts: pa.Array) -> pa.Array:
     some = texts.filter(untidy)
     marked = matches(some, _MARKUP)
     some = pc.replace_with_mask(some, marked, map_distinct(without_markup, some.filter(marked)))
-    some = pc.utf8_trim(
-        pc.replace_substring_regex(some, rf"{_SPACES}{{2,}}|{_SPACES.replace('x20', 'x1f', 1)}", " "), " "
-    )
+    some = pc.utf8_trim(pc.replace_substring_regex(some, rf"{_SPACES}{{2,}}|{_ODD_SPACES}", " "), " ")
     return pc.replace_with_mask(texts, untidy, where(pc.not_equal(some, ""), some))
 
 
@@ -68,6 +68,15 @@ def without_placeholders(texts: pa.Array) -> pa.Array:
     """Null for the words that databases and spreadsheets write in place of nothing."""
     is_placeholder = pc.is_in(texts, _PLACEHOLDERS)
     return where(pc.invert(is_placeholder), texts) if is_placeholder.true_count else texts
+
+
+def plain_ids(texts: pa.Array) -> pa.Array:
+    """Ids as they were before a spreadsheet wrote `="007"`, or a data frame turned a whole column into `7.0`."""
+    if pc.any(pc.starts_with(texts, '="')).as_py():
+        texts = pc.replace_substring_regex(texts, r'^="(.+)"$', r"\1")
+    if pc.all(pc.ends_with(texts, ".0")).as_py():
+        texts = pc.replace_substring_regex(texts, r"^(\d+)\.0$", r"\1")
+    return texts
 
 
 def first_url(texts: pa.Array) -> pa.Array:

@@ -1,8 +1,9 @@
-"""Plain Python on a column, at the price of its distinct values."""
+"""Small operations on whole columns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -11,6 +12,7 @@ WORD = r"[A-Za-z\x{c0}-\x{1fff}]{2}|[\x{3040}-\x{d7ff}]"
 
 
 def map_distinct(function: Callable[[str], Any], texts: pa.Array, kind: pa.DataType | None = None) -> pa.Array:
+    """Plain Python on a column, at the price of its distinct values."""
     encoded = texts.dictionary_encode()
     results = [function(text) for text in encoded.dictionary.to_pylist()]
     return pa.array(results, kind or pa.string()).take(encoded.indices)
@@ -24,3 +26,16 @@ def matches(texts: pa.Array, pattern: str) -> pa.BooleanArray:
 def where(keep: pa.Array, values: pa.Array) -> pa.Array:
     """The values, with nulls where `keep` is not true."""
     return pc.if_else(keep, values, pa.scalar(None, values.type))
+
+
+def join_filled(columns: Iterable[pa.Array], length: int) -> pa.Array:
+    """Each row's filled cells with slashes between them; null where it has none."""
+    joined = pa.nulls(length, pa.string())
+    for column in columns:
+        joined = pc.coalesce(pc.binary_join_element_wise(joined, column, "/"), joined, column)
+    return joined
+
+
+def as_mask(flags: pa.Array) -> np.ndarray:
+    """A null is false."""
+    return pc.fill_null(flags, False).to_numpy(zero_copy_only=False)

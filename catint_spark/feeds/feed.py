@@ -1,0 +1,69 @@
+"""A source with the settings that apply to it."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, groupby
+
+from catint_spark.errors import UserError, suggestion
+from catint_spark.feeds.files import Hints
+from catint_spark.feeds.headers import (
+    field_name,
+)
+from catint_spark.feeds.rows import Rows, in_full_parts
+from catint_spark.feeds.shops import with_variants
+from catint_spark.feeds.source import Source
+from catint_spark.feeds.spellings import INPUT_COLUMNS
+from catint_spark.feeds.survey import Survey, survey_rows
+from catint_spark.settings import Settings
+from catint_spark.settings.feeds import ProviderSettings
+
+
+@dataclass(frozen=True)
+class Feed:
+    source: Source
+    settings: Settings
+
+    def __post_init__(self) -> None:
+        for name in self.configured.keys() - set(INPUT_COLUMNS):
+            raise UserError(f"columns.{name} is not one of our columns.{suggestion(name, INPUT_COLUMNS)}")
+
+    @property
+    def name(self) -> str:
+        """Its provider, unless a column says otherwise."""
+        return self.source.provider or self.source.stem
+
+    @property
+    def own(self) -> ProviderSettings:
+        return self.settings.providers.get(self.name, ProviderSettings())
+
+    @property
+    def partial(self) -> bool:
+        return self.source.partial or self.own.partial
+
+    @property
+    def compared(self) -> set[str]:
+        """The folded headers that `match.fields` names."""
+        return set(map(field_name, self.settings.match.fields)) - set(INPUT_COLUMNS)
+
+    @property
+    def configured(self) -> dict[str, str]:
+        """Our name -> the header that the settings give for it."""
+        columns = {**self.settings.columns, **self.own.columns}
+        return {"id" if name == "product_id" else name: header for name, header in columns.items()}
+
+    @property
+    def roles(self) -> dict[str, str]:
+        """Each folded header that the settings name -> our name. A path's levels are named as `A > B`."""
+        return {
+            field_name(part): name for name, header in self.configured.items() for part in header.split(">") if part
+        }
+
+    @property
+    def hints(self) -> Hints:
+        return Hints(self.own, frozenset(self.roles))
+
+    def surveyed(self, parts: Iterable[Rows]) -> Iterator[tuple[Rows, Survey]]:
+        """The raw rows of its files made self-contained, each part with its survey."""
+        roles = self.roles
+        files = (with_variants(of_file) for _, of_file in groupby(parts, lambda rows: rows.file))
+        return ((rows, survey_rows(rows, roles)) for rows in in_full_parts(chain.from_iterable(files)))
