@@ -1,0 +1,1 @@
+"""Attributes that feeds leave out, and what they allow: profiles, recommendations and comparisons."""

@@ -1,0 +1,88 @@
+"""The attributes stage."""
+
+from pyspark.sql import DataFrame
+
+from catint_spark.attributes.answers import ATTRIBUTE
+from catint_spark.attributes.columns import Attribute, read_columns
+from catint_spark.attributes.estimator import AttributeLearner
+from catint_spark.attributes.events import check_events
+from catint_spark.attributes.mix import mix_history, with_brands
+from catint_spark.compute.models import model_table, read_model
+from catint_spark.compute.platform import materialize
+from catint_spark.errors import UserError
+from catint_spark.settings import Settings
+from catint_spark.stage import Catalog, Changes, StageResult
+from catint_spark.text.features import Channel
+
+SHOWN_BRANCHES = 3
+_STATED = "colour, size, quantity, pack and capacity read from the text"
+
+
+def _learner(settings: Settings) -> AttributeLearner:
+    return AttributeLearner(settings.attributes, settings.text)
+
+
+def channels(settings: Settings) -> set[Channel]:
+    return _learner(settings).learner.channels() if settings.attributes.columns else set()
+
+
+def check(catalog: Catalog) -> None:
+    if columns := catalog.settings.attributes.columns:
+        read_columns(catalog.products, columns)
+    if (events := catalog.settings.attributes.events) and catalog.stored("events") is None:
+        check_events(events)
+
+
+def fit(catalog: Catalog) -> StageResult:
+    learner = _learner(catalog.settings).fit(catalog.products)
+    if not learner.attributes:
+        # What an earlier run learned would otherwise stay, and pass for current.
+        stored = {name: catalog.stored(name) for name in ("attribute_words", "attribute_mix", "attributes_model")}
+        emptied = {name: table.limit(0) for name, table in stored.items() if table is not None}
+        return StageResult({"attributes": learner.transform(catalog.products), **emptied}, summary=_STATED)
+    answers = materialize(learner.answers(catalog.products, _categories(catalog, learner)))
+    tables = {
+        "attributes": answers.select(*ATTRIBUTE.names),
+        "attribute_words": learner.telling_words(catalog.products),
+        "attribute_mix": _mix(catalog, answers),
+        "attributes_model": model_table(catalog.spark, learner.state()),
+    }
+    facts = {each.name: {"labels": each.labels, "excluded": each.excluded} for each in learner.attributes}
+    return StageResult(tables, facts, "learned " + "; ".join(map(_described, learner.attributes)))
+
+
+def update(catalog: Catalog, changes: Changes) -> StageResult:
+    learner, stored = _learner(catalog.settings), catalog.stored("attributes")
+    if stored is None:
+        return fit(catalog)
+    if not learner.settings.columns:
+        return StageResult({"attributes": changes.apply(stored, learner.transform(changes.fresh))}, summary=_STATED)
+    state = catalog.stored("attributes_model")
+    if state is None:
+        return fit(catalog)
+    learner.restore(read_model(state))
+    attributes = changes.apply(stored, materialize(learner.transform(changes.fresh, _categories(catalog, learner))))
+    tables = {"attributes": attributes, "attribute_mix": _mix(catalog, with_brands(attributes, catalog.products))}
+    return StageResult(tables, summary="changed products answered by the stored model")
+
+
+def stored_attributes(catalog: Catalog) -> DataFrame:
+    if (attributes := catalog.current("attributes")) is None:
+        raise UserError("The warehouse has no attributes. Add them with: catint run --stages attributes")
+    return attributes
+
+
+def _categories(catalog: Catalog, learner: AttributeLearner) -> DataFrame | None:
+    """Asking for a table makes the pipeline keep it, so it is asked for only where it matters."""
+    return catalog.current("categories") if learner.is_scoped else None
+
+
+def _mix(catalog: Catalog, rows: DataFrame) -> DataFrame:
+    settings = catalog.settings.attributes
+    return mix_history(rows, settings.columns, catalog.stored("attribute_mix"), catalog.run_id, settings.trend_runs)
+
+
+def _described(attribute: Attribute) -> str:
+    shown, more = ", ".join(attribute.excluded[:SHOWN_BRANCHES]), len(attribute.excluded) - SHOWN_BRANCHES
+    scope = f" (not for {shown}{f' and {more:,} more' * (more > 0)})" if shown else ""
+    return f"{attribute.name} from {attribute.labels:,} labels{scope}"

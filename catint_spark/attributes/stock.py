@@ -1,0 +1,86 @@
+"""The products that can be recommended, as arrays, and a batch of customers' recommendations from them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy.sparse import csr_array
+
+from catint_spark.attributes.shelves import NONE, Picks, Shelves
+from catint_spark.compute.arrays import Ragged, concatenate
+from catint_spark.compute.frames import as_batch
+from catint_spark.feeds.values.columns import as_mask, where
+
+SHOWN = ["provider", "product_id", "title", "category"]
+RECOMMENDATION = pa.schema(
+    [
+        ("customer_id", pa.string()),
+        ("rank", pa.int32()),
+        *((name, pa.string()) for name in SHOWN),
+        ("score", pa.float64()),
+        ("reason", pa.string()),
+    ]
+)
+REASONS = 3
+CUSTOMERS_AT_ONCE = 256
+
+
+def _places(lists: pa.Array, codes: pa.Array, known: pa.Array) -> tuple[Ragged, np.ndarray]:
+    """Where the lists' `codes` stand among the known ones, and which of them do."""
+    places = pc.index_in(codes, known)
+    rows = Ragged.from_lengths(places.fill_null(0).to_numpy(), pc.list_value_length(lists).fill_null(0).to_numpy())
+    is_known = as_mask(places.is_valid())
+    return rows.filter(is_known), is_known
+
+
+def _matrix(lists: pa.Array, known: pa.Array) -> csr_array:
+    """(rows, known codes), from lists of (code, number)."""
+    codes, numbers = lists.flatten().flatten()
+    places, is_known = _places(lists, codes, known)
+    parts = (numbers.to_numpy()[is_known].astype(np.float32), places.values, places.offsets)
+    return csr_array(parts, shape=(len(lists), len(known)))
+
+
+@dataclass(frozen=True)
+class Stock:
+    products: pa.RecordBatch  # `SHOWN` and `entity`, one offer of each entity
+    codes: pa.Array  # of each attribute value
+    names: pa.Array
+    shelves: Shelves
+
+    @classmethod
+    def of(cls, products: pa.Table, values: pa.Table) -> "Stock":
+        """A product's `values` list (code, confidence). A value has `code`, `attribute`, `value` and `count`."""
+        [offers], [known] = products.combine_chunks().to_batches(), values.combine_chunks().to_batches()
+        attributes = known["attribute"].dictionary_encode().indices.to_numpy()
+        shelves = Shelves.of(_matrix(offers["values"], known["code"]), attributes, known["count"].to_numpy())
+        names = pc.binary_join_element_wise(known["attribute"], known["value"], " ")
+        return cls(offers.select([*SHOWN, "entity"]), known["code"], names, shelves)
+
+    def recommend(self, top: int, customers: pa.RecordBatch) -> pa.RecordBatch:
+        """A customer has `customer_id`, `values` that list (code, weight), and the entities that they have `seen`."""
+        profiles = _matrix(customers["values"], self.codes)
+        seen, _ = _places(customers["seen"], customers["seen"].flatten(), self.products["entity"])
+        parts = []
+        for start in range(0, customers.num_rows, CUSTOMERS_AT_ONCE):
+            rows = np.arange(start, min(start + CUSTOMERS_AT_ONCE, customers.num_rows))
+            weights = profiles[rows].toarray()
+            picks = self.shelves.pick(weights, seen.take(rows), top)
+            columns = {name: self.products[name].take(picks.products) for name in SHOWN} | {
+                "customer_id": customers["customer_id"].take(rows[picks.customers]),
+                "rank": picks.ranks,
+                "score": picks.scores.astype(float).round(4),
+                "reason": self._reasons(picks, weights / np.maximum(self.shelves.totals(weights), 1e-30)),
+            }
+            parts.append(as_batch(columns, RECOMMENDATION))
+        return concatenate(parts)
+
+    def _reasons(self, picks: Picks, shares: np.ndarray) -> pa.Array:
+        """Such as `style Formal (80% of views), colour navy (40% of views)`."""
+        phrases = []
+        for values in picks.reasons.T[:REASONS]:
+            percent = pa.array(np.rint(100 * shares[picks.customers, values]).astype(int)).cast(pa.string())
+            phrase = pc.binary_join_element_wise(self.names.take(values.clip(0)), " (", percent, "% of views)", "")
+            phrases.append(where(pa.array(values != NONE), phrase))
+        return pc.binary_join_element_wise(*phrases, ", ", null_handling="skip")
