@@ -12,7 +12,7 @@ from catint_spark.feeds.layout import Layout
 from catint_spark.feeds.outcomes import CLEANED, Flaw, Outcome
 from catint_spark.feeds.rows import FAULT, ROW, SKIP, Rows, any_filled
 from catint_spark.feeds.shops import OPTIONS
-from catint_spark.feeds.values.columns import WORD, as_mask, join_filled, map_distinct, matches, where
+from catint_spark.feeds.values.columns import WORD, as_mask, count_true, join_filled, map_distinct, matches, where
 from catint_spark.feeds.values.gtins import parse_gtins
 from catint_spark.feeds.values.paths import join_levels, parse_paths
 from catint_spark.feeds.values.prices import Prices, currency_code, parse_prices
@@ -63,7 +63,7 @@ class _Cleaner:
             return np.zeros(len(self.rows), bool)
         header = self.layout.columns[name][0]
         unread = pc.and_(self.cells(name).is_valid(), read.is_null())
-        if unread.true_count:
+        if count_true(unread):
             self.fields[header] = where(unread, self.rows.get(header))
         return as_mask(unread)
 
@@ -134,7 +134,7 @@ class _Cleaner:
         self.values["options"] = pc.coalesce(self.rows.get(OPTIONS), join_filled(options, len(self.rows)))
         ids = plain_ids(self.cells("id"))
         missing = pc.and_(ids.is_null(), pa.array(self.has_identity()))
-        if missing.true_count:
+        if count_true(missing):
             parts = [self.values[name].filter(missing) for name in IDENTIFYING]
             ids = pc.replace_with_mask(ids, missing, digests(identities(parts), 8))
             self.flaws[as_mask(missing)] |= Flaw.NO_ID.value

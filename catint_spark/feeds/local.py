@@ -19,6 +19,7 @@ from catint_spark.feeds.reports import TALLY_KEYS, plan_feeds, report_feeds
 from catint_spark.feeds.rows import FAULT, ROW
 from catint_spark.feeds.source import FeedReport, Source
 from catint_spark.feeds.survey import Survey
+from catint_spark.feeds.values.columns import count_true
 from catint_spark.schema import PRODUCT, REJECT
 from catint_spark.settings import Settings
 
@@ -33,7 +34,7 @@ class LocalLoad:
 def _folded(cleaned: pa.RecordBatch) -> pa.Table:
     ids = cleaned["product_id"].dictionary_encode("encode").indices.to_numpy()
     repeats = pa.array((np.bincount(ids)[ids] > 1) & (cleaned["outcome"].to_numpy() == Outcome.PRODUCT))
-    if not repeats.true_count:
+    if not count_true(repeats):
         return pa.Table.from_batches([cleaned])
     parts = [fold_repeats(cleaned.filter(repeats)), cleaned.filter(pc.invert(repeats))]
     return pa.Table.from_batches(parts).sort_by("row")

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from catint_spark.feeds.headers import field_name, known_columns
 from catint_spark.feeds.limits import MAX_CELL_BYTES, MAX_COLUMNS, MIB, FileError
+from catint_spark.feeds.values.columns import count_true
 
 ROW = "#row"  # as a spreadsheet would number it; null in a table, which has no order
 FILE = "#file"  # only in a part that holds several files
@@ -70,7 +71,7 @@ class Cells:
 def blank_to_null(cells: pa.Array) -> pa.Array:
     """Only the validity changes, so no text is copied."""
     filled = pc.fill_null(pc.greater(pc.binary_length(cells), 0), False)
-    if filled.true_count == len(cells) - cells.null_count:
+    if count_true(filled) == len(cells) - cells.null_count:
         return cells
     if cells.offset:
         return pc.if_else(filled, cells, None)

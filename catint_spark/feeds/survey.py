@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from catint_spark.feeds.headers import level_of, loose_meaning, meaning
 from catint_spark.feeds.rows import FAULT, Rows
-from catint_spark.feeds.values.columns import WORD, matches, where
+from catint_spark.feeds.values.columns import WORD, count_true, matches, where
 from catint_spark.feeds.values.paths import separator_votes
 from catint_spark.feeds.values.prices import decimal_votes
 
@@ -73,12 +73,12 @@ def survey_rows(rows: Rows, configured: dict[str, str]) -> Survey:
         role = configured.get(name) or (meaning(name) or [loose_meaning(name)])[0]
         sample = (cells.drop_null() if cells.null_count else cells)[:_SAMPLE_ROWS]
         column = ColumnSurvey(header, len(cells) - cells.null_count, 0, len(sample))
-        column.wordy = matches(sample, WORD).true_count
+        column.wordy = count_true(matches(sample, WORD))
         column.characters = pc.sum(pc.utf8_length(sample)).as_py() or 0
         if role == "id" or (not role and not position and _LIKE_AN_ID.search(name)):
             column.distinct = pc.count_distinct(cells).as_py()
         elif role == "price":
-            column.signed = matches(sample, r"\d.*[^\d.,\s]|[^\d.,\s].*\d").true_count
+            column.signed = count_true(matches(sample, r"\d.*[^\d.,\s]|[^\d.,\s].*\d"))
             column.marks = Counter({".": column.filled}) if name in rows.numeric else decimal_votes(cells)
         elif role in ("category", "source_category") or level_of(name) is not None:
             column.separators = separator_votes(cells)

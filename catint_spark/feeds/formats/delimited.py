@@ -21,6 +21,7 @@ from catint_spark.feeds.ahead import ahead
 from catint_spark.feeds.headers import field_name, known_columns
 from catint_spark.feeds.limits import MAX_COLUMNS, MAX_ROW_BYTES, MIB, FileError
 from catint_spark.feeds.rows import HEADER_SEARCH_ROWS, PART_BYTES, Cells, find_header
+from catint_spark.feeds.values.columns import count_true
 
 SEPARATORS = ",\t;|~^"
 _SAMPLE_CHARACTERS = 100_000  # below the cell limit of the csv module, which is a setting of the whole process
@@ -113,7 +114,7 @@ class _Table:
             raise FileError(f"a row has the wrong number of cells ({error}). Export the file again.") from error
         # Some programs leave out the empty cells at the end of a row. Then no whole row ends in one.
         ends_empty = pc.and_(pc.equal(columns[-1], ""), pc.not_equal(columns[0], ""))
-        may_be_short = not ends_empty.true_count
+        may_be_short = not count_true(ends_empty)
         last_is_short = even + len(rows) - 1 in uneven and 0 < len(rows[-1]) < width and any(map(str.strip, rows[-1]))
         if ends_abruptly and last_is_short and not (may_be_short and sum(len(row) < width for row in rows) > 1):
             cause = f"the file ends after {len(rows[-1])} of this row's {width} cells, so it looks cut off."

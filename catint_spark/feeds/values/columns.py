@@ -39,3 +39,8 @@ def join_filled(columns: Iterable[pa.Array], length: int) -> pa.Array:
 def as_mask(flags: pa.Array) -> np.ndarray:
     """A null is false."""
     return pc.fill_null(flags, False).to_numpy(zero_copy_only=False)
+
+
+def count_true(flags: pa.Array) -> int:
+    """Arrow's own `true_count` can crash pyarrow 14."""
+    return pc.sum(flags).as_py() or 0

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catint_spark.compute.arrays import string_bytes
-from catint_spark.feeds.values.columns import where
+from catint_spark.feeds.values.columns import count_true, where
 
 _WIDTH = 14
 _WEIGHTS = np.array([3, 1] * 7)
@@ -14,7 +14,7 @@ _WEIGHTS = np.array([3, 1] * 7)
 def _digits(texts: pa.Array) -> pa.Array:
     """Without the wrapping of spreadsheets (`'0123`, `="0123"`, `123.0`), and only the first of a list."""
     wrapped = pc.fill_null(pc.invert(pc.ascii_is_decimal(texts)), False)
-    if not wrapped.true_count:
+    if not count_true(wrapped):
         return texts
     firsts = pc.replace_substring_regex(
         texts.filter(wrapped), r"""^(\D*\d{8,14})["']?\s*[,;|/ ]\s*["']?\d{8}.*""", r"\1"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from catint_spark.feeds.values.columns import map_distinct, matches, where
+from catint_spark.feeds.values.columns import count_true, map_distinct, matches, where
 from catint_spark.schema import PRODUCT
 
 _GAP = r"[ '’\x{a0}\x{2009}\x{202f}]"
@@ -79,7 +79,7 @@ def _numbers(texts: pa.Array) -> tuple[pa.Array, pa.Array]:
     """Each price's number, and its currency sign. Both are null where the text is no price."""
     dressed = matches(texts, r"[^\d.,]|\D$")
     numbers, signs = texts, pa.repeat("", len(texts))
-    if dressed.true_count:
+    if count_true(dressed):
         some = pc.replace_substring_regex(texts.filter(dressed), r"(\d[.,])[-–]+(\D|$)", r"\100\2")  # 12,- is 12,00
         before, number, after = pc.extract_regex(some, _PARTS).flatten()
         found = map_distinct(_sign, pc.binary_join_element_wise(before, after, "\0"))
@@ -94,7 +94,7 @@ def decimal_votes(texts: pa.Array) -> Counter[str]:
     point, comma = matches(numbers, _WITH_POINT), matches(numbers, _WITH_COMMA)
     # Nobody who writes these signs means ₹1,299 as a little over one rupee.
     comma = pc.and_not(comma, pc.and_(pc.is_in(signs, _POINT_SIGNS), pc.and_(point, matches(numbers, ","))))
-    return Counter({".": pc.and_not(point, comma).true_count, ",": pc.and_not(comma, point).true_count})
+    return Counter({".": count_true(pc.and_not(point, comma)), ",": count_true(pc.and_not(comma, point))})
 
 
 def decimal_mark(votes: Counter[str]) -> str | None:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from selectolax.lexbor import LexborHTMLParser
 
-from catint_spark.feeds.values.columns import map_distinct, matches, where
+from catint_spark.feeds.values.columns import count_true, map_distinct, matches, where
 
 _BLOCKS = "p|br|div|li|ul|ol|dl|dt|dd|h[1-6]|hr|table|thead|tbody|tr|td|th|section|article|blockquote|pre|img|option"
 _OTHERS = "a|b|i|u|em|strong|span|font|sup|sub|small|center|meta|link|style|script|iframe|html|body"
@@ -55,7 +55,7 @@ def without_markup(text: str) -> str:
 def plain_text(texts: pa.Array) -> pa.Array:
     """Text without markup, on one line. Only the cells that need it are touched."""
     untidy = matches(texts, _UNTIDY)
-    if not untidy.true_count:
+    if not count_true(untidy):
         return texts
     some = texts.filter(untidy)
     marked = matches(some, _MARKUP)
@@ -67,7 +67,7 @@ def plain_text(texts: pa.Array) -> pa.Array:
 def without_placeholders(texts: pa.Array) -> pa.Array:
     """Null for the words that databases and spreadsheets write in place of nothing."""
     is_placeholder = pc.is_in(texts, _PLACEHOLDERS)
-    return where(pc.invert(is_placeholder), texts) if is_placeholder.true_count else texts
+    return where(pc.invert(is_placeholder), texts) if count_true(is_placeholder) else texts
 
 
 def plain_ids(texts: pa.Array) -> pa.Array:
@@ -82,7 +82,7 @@ def plain_ids(texts: pa.Array) -> pa.Array:
 def first_url(texts: pa.Array) -> pa.Array:
     """The first of a list of links."""
     listed = matches(texts, r"^\[|[,|;\s]https?://")
-    if not listed.true_count:
+    if not count_true(listed):
         return texts
     firsts = pc.replace_substring_regex(
         texts.filter(listed), r"""(?s)^[\["' ]+|["']?[,|;\s]+["']?https?://.*|["']?\]$""", ""
