@@ -22,6 +22,7 @@ class Request:
     retire: frozenset[str] = frozenset()
     refit: bool = False
     dry_run: bool = False
+    corrections: str | None = None
 
     @classmethod
     def of(
@@ -35,6 +36,7 @@ class Request:
         retire: Iterable[str],
         refit: bool,
         dry_run: bool,
+        corrections: str | None = None,
     ) -> "Request":
         sources = [parse_source(str(feed), partial) for feed in feeds]
         if master is not None:
@@ -42,9 +44,8 @@ class Request:
         if both := {source.provider for source in sources} & set(retire):
             raise UserError(f"{both.pop()} is both loaded and retired. Leave out its feed, or --retire.")
         taxonomy = None if taxonomy is None else str(taxonomy)
-        return cls(
-            tuple(sources), taxonomy, _stages(stages), partial, frozenset(force), frozenset(retire), refit, dry_run
-        )
+        providers = (frozenset(force), frozenset(retire))
+        return cls(tuple(sources), taxonomy, _stages(stages), partial, *providers, refit, dry_run, corrections)
 
     def all_sources(self, providers: Mapping[str, ProviderSettings]) -> list[Source]:
         """The arguments' sources, and those of the config's providers that the arguments don't name."""

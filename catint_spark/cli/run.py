@@ -30,6 +30,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--force", action="append", default=[], metavar="PROVIDER", help="let a held feed in")
     parser.add_argument("--retire", action="append", default=[], metavar="PROVIDER", help="remove a provider")
     parser.add_argument("--refit", action="store_true", help="learn all models again")
+    parser.add_argument("--corrections", metavar="PATH", help="an answered review workbook, or a CSV or table")
+    parser.add_argument("--events", metavar="PATH", help="what customers viewed, for profiles (sets attributes.events)")
     parser.add_argument("--dry-run", action="store_true", help="show what would change, and write nothing")
     parser.add_argument("--json", action="store_true", help="print the summary as JSON")
 
@@ -37,6 +39,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     settings = settings_from(options) if options.config else None
     overrides = parse_assignments(options.set)
+    if options.events:
+        is_local = Path(options.events).exists()  # later runs remember the path, wherever they start
+        overrides["attributes.events"] = str(Path(options.events).resolve()) if is_local else options.events
     request = Request.of(
         master=options.master,
         feeds=options.feed,
@@ -47,6 +52,7 @@ def run(options: argparse.Namespace) -> int:
         retire=options.retire,
         refit=options.refit,
         dry_run=options.dry_run,
+        corrections=options.corrections,
     )
     paths = [source.path for source in request.all_sources(settings.providers if settings else {})]
     spark = spark_session(small=are_small(*paths, *[options.warehouse][: Path(options.warehouse).exists()]))

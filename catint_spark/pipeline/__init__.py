@@ -10,6 +10,7 @@ from pyspark.sql import DataFrame, SparkSession
 
 from catint_spark.engine import spark_session
 from catint_spark.pipeline.changes import record_changes
+from catint_spark.pipeline.corrections import take_corrections
 from catint_spark.pipeline.draft import Draft
 from catint_spark.pipeline.intake import Intake
 from catint_spark.pipeline.rollback import roll_back
@@ -58,6 +59,7 @@ class Pipeline:
         retire: Iterable[str] = (),
         refit: bool = False,
         dry_run: bool = False,
+        corrections: Input | None = None,
     ) -> RunSummary:
         """As `catint run`. `feeds` are `[PROVIDER=]PATH`s, or a dict of each provider's path or DataFrame."""
         with ExitStack() as views:
@@ -75,7 +77,9 @@ class Pipeline:
             else:
                 paths = [path(source) for source in ([feeds] if isinstance(feeds, Input) else feeds)]
             master = None if master is None else path(master)
-            return self.submit(Request.of(master, paths, taxonomy, stages, partial, force, retire, refit, dry_run))
+            answers = None if corrections is None else path(corrections)
+            request = Request.of(master, paths, taxonomy, stages, partial, force, retire, refit, dry_run, answers)
+            return self.submit(request)
 
     def submit(self, request: Request) -> RunSummary:
         warehouse = Warehouse(self.spark, self.warehouse)
@@ -86,6 +90,7 @@ class Pipeline:
                 if request.taxonomy:
                     load_taxonomy(draft, request.taxonomy)
                 delta = Intake(draft, request).run()
+                take_corrections(draft, request.corrections, delta)
             run_stages(draft, request, delta)
             with draft.step("changes"):
                 record_changes(draft, delta)

@@ -1,5 +1,6 @@
 """Which stages run, and whether each can go on with its stored model."""
 
+from dataclasses import replace
 from typing import Any
 
 from catint_spark.errors import UserError
@@ -35,7 +36,8 @@ def chosen_stages(request: Request, settings: Settings, state: State) -> list[st
 
 def _settings_of(stage: str, settings: Settings) -> dict[str, Any]:
     sections = ["text", stage, *(["cluster"] if stage == "evolve" else [])]
-    return {name: config for name, config in config_of(settings).items() if name in sections}
+    modelled = replace(settings, attributes=replace(settings.attributes, events=None))
+    return {name: config for name, config in config_of(modelled).items() if name in sections}
 
 
 def _taxonomy_of(stage: str, state: State) -> str:
@@ -44,7 +46,8 @@ def _taxonomy_of(stage: str, state: State) -> str:
 
 def fitted_state(stage: str, settings: Settings, state: State) -> StageState:
     master = state.providers[MASTER].products if MASTER in state.providers else 0
-    return StageState(_settings_of(stage, settings), _taxonomy_of(stage, state), state.size, master)
+    fitted_with = (_settings_of(stage, settings), _taxonomy_of(stage, state))
+    return StageState(*fitted_with, state.size, master, corrections=state.heeded(stage))
 
 
 def refit_reason(stage: str, request: Request, settings: Settings, state: State) -> str | None:
@@ -56,6 +59,8 @@ def refit_reason(stage: str, request: Request, settings: Settings, state: State)
         return "its settings changed"
     if stored.taxonomy != _taxonomy_of(stage, state):
         return "the taxonomy changed"
+    if stored.corrections != state.heeded(stage):
+        return "the corrections changed"
     if stored.behind:
         return "it was left out of a run that changed products"
     if stage in _LEARN_FROM_MASTER and stored.changed_labels > share * stored.labels:

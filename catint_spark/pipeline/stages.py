@@ -8,12 +8,16 @@ from typing import cast
 
 from pyspark.sql import functions as F
 
+from catint_spark.attributes import profiles
 from catint_spark.compute.platform import materialize
+from catint_spark.feeds.source import Source
+from catint_spark.match.golden import golden_records
 from catint_spark.pipeline import plan
+from catint_spark.pipeline.corrections import Corrections
 from catint_spark.pipeline.draft import Draft
 from catint_spark.pipeline.entity_ids import keep_entity_ids
 from catint_spark.pipeline.intake import OFFER, Delta
-from catint_spark.pipeline.summary import StageSummary
+from catint_spark.pipeline.summary import Held, StageSummary
 from catint_spark.request import Request
 from catint_spark.schema import KEY, MASTER
 from catint_spark.stage import Catalog, Changes, Stage
@@ -33,6 +37,8 @@ def run_stages(draft: Draft, request: Request, delta: Delta) -> None:
     for name in state.stages.keys() - set(names):
         state.stages[name].behind |= delta.stale() > 0
     stages = {name: cast(Stage, import_module(f"catint_spark.{name}.stage")) for name in names}
+    corrections = Corrections(draft)
+    stages = {name: corrections.around(name, stage) for name, stage in stages.items()}
     reasons = {
         name: plan.refit_reason(name, request, settings, state) if name in state.stages else "" for name in names
     }
@@ -47,7 +53,9 @@ def run_stages(draft: Draft, request: Request, delta: Delta) -> None:
     changes = _changes(draft, catalog, delta) if delta.stale() and len(fitted) < len(stages) else None
     for name in names:
         _run_stage(draft, name, stages[name], catalog, reasons[name], changes)
-    _refresh_golden(draft, "match" in names)
+    refresh_golden(draft, corrections, "match" in names)
+    if "attributes" in names:
+        _refresh_profiles(draft, catalog)
 
 
 def _with_shared_features(draft: Draft, catalog: Catalog, stages: list[Stage]) -> Catalog:
@@ -87,12 +95,26 @@ def _run_stage(
     draft.summary.stages[name] = StageSummary(action, reason or "", result.summary, result.facts)
 
 
-def _refresh_golden(draft: Draft, has_match: bool) -> None:
+def refresh_golden(draft: Draft, corrections: Corrections, has_match: bool) -> None:
     state = draft.state
     state.golden_behind |= bool(draft.tables.keys() & {"products", "entities", "categories"})
     if has_match and state.golden_behind:
-        from catint_spark.match.golden import golden_records
-
-        products, entities = draft.require("products"), draft.require("entities")
+        products, entities = corrections.products(), draft.require("entities")
         draft.put("golden", golden_records(products, entities, draft.current("categories"), draft.settings.match))
         state.golden_behind = False
+
+
+def _refresh_profiles(draft: Draft, catalog: Catalog) -> None:
+    """Events arrive whether or not any product has changed."""
+    if not (events := draft.settings.attributes.events):
+        return
+    with draft.step("profiles"):
+        result = profiles.refresh(catalog, attributes_changed="attributes" in draft.tables)
+    if result is None:
+        return
+    for table, rows in result.tables.items():
+        draft.put(table, rows)
+    action = "updated" if result.tables else "unchanged"
+    draft.summary.stages["profiles"] = StageSummary(action, summary=result.summary, facts=result.facts)
+    if "error" in result.facts:
+        draft.summary.held.append(Held(Source(events).label, [], result.facts["error"], None))

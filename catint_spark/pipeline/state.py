@@ -5,6 +5,10 @@ from typing import Any
 
 from catint_spark.warehouse.runs import Run
 
+_LABELS = ("category", "breadcrumb", "proposal")
+# The kinds of correction that each stage learns from or is overridden by.
+_HEEDED = {"match": ("pair",), "categorize": _LABELS, "attributes": ("attribute",), "evolve": (*_LABELS, "dismiss")}
+
 
 @dataclass
 class ProviderState:
@@ -23,6 +27,7 @@ class StageState:
     changed_products: int = 0  # since then
     changed_labels: int = 0
     behind: bool = False  # it was left out of a run that changed products
+    corrections: str = ""  # a digest of those that it was fitted with
 
 
 @dataclass
@@ -35,6 +40,7 @@ class State:
     rejects_digest: str = ""
     golden_behind: bool = False
     tidied_at: str = ""
+    corrections: dict[str, str] = field(default_factory=dict)  # a digest of the standing ones of each kind
 
     @classmethod
     def of(cls, run: Run | None) -> "State":
@@ -46,6 +52,10 @@ class State:
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
+
+    def heeded(self, stage: str) -> str:
+        """A digest of the corrections that concern a stage. Empty if there are none."""
+        return " ".join(self.corrections[kind] for kind in _HEEDED.get(stage, ()) if kind in self.corrections)
 
     @property
     def size(self) -> int:

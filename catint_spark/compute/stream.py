@@ -1,0 +1,22 @@
+"""A large DataFrame's way through the driver, which never holds more than a partition."""
+
+from collections.abc import Iterator
+
+import pyarrow as pa
+from pyspark.sql import DataFrame
+
+from catint_spark.compute.frames import Columns, arrow_schema, as_batch, map_batches
+
+_PACKED = pa.schema([("batch", pa.binary())])
+_BATCH_ROWS = 10_000
+
+
+def stream_batches(frame: DataFrame) -> Iterator[pa.RecordBatch]:
+    """The rows in order. Spark's own iterator makes a Python object of every row, so each row here is a whole batch."""
+    schema = arrow_schema(frame)
+
+    def pack(batch: pa.RecordBatch) -> Columns:
+        return {"batch": [as_batch(batch, schema).serialize().to_pybytes()]}
+
+    for row in map_batches(frame, pack, _PACKED, _BATCH_ROWS).toLocalIterator(prefetchPartitions=True):
+        yield pa.ipc.read_record_batch(pa.py_buffer(row.batch), schema)

@@ -1,0 +1,171 @@
+"""The rows of a corrections file as answers, checked against each other. Nothing here knows the catalog."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from catint_spark.compute.components import smallest_connected
+from catint_spark.errors import UserError, suggestion
+from catint_spark.export.formulas import unguard
+from catint_spark.feeds.headers import field_name
+from catint_spark.taxonomy import path_key
+
+CATEGORY, BREADCRUMB, PAIR, ATTRIBUTE, PROPOSAL = "category", "breadcrumb", "pair", "attribute", "proposal"
+YES, NO, OK, WITHDRAW = "yes", "no", "ok", "withdraw"
+ACCEPT, RENAME, DISMISS = "accept", "rename", "dismiss"
+
+# The columns that say what a row is about. The first kind whose last column is filled is the row's kind.
+SUBJECTS = {
+    PROPOSAL: ("proposal_id",),
+    PAIR: ("provider", "product_id", "other_provider", "other_id"),
+    ATTRIBUTE: ("provider", "product_id", "attribute"),
+    CATEGORY: ("provider", "product_id"),
+    BREADCRUMB: ("provider", "breadcrumb"),
+}
+# Where the answer may stand, besides `answer`.
+_ANSWER_COLUMNS = {PAIR: "same", ATTRIBUTE: "value", CATEGORY: "category", BREADCRUMB: "category", PROPOSAL: "answer"}
+_CHOICES = {
+    PAIR: {YES: YES, "true": YES, "y": YES, "1": YES, NO: NO, "false": NO, "n": NO, "0": NO},
+    PROPOSAL: {ACCEPT: ACCEPT, RENAME: ACCEPT, OK: ACCEPT, YES: ACCEPT, DISMISS: DISMISS, NO: DISMISS},
+}
+HEADERS = {"answer", "new_name", *_ANSWER_COLUMNS.values(), *(name for names in SUBJECTS.values() for name in names)}
+SHOWN_PROBLEMS = 20
+
+
+@dataclass(frozen=True)
+class Answer:
+    kind: str
+    answer: str
+    row: int
+    provider: str | None = None
+    product_id: str | None = None
+    other_provider: str | None = None
+    other_id: str | None = None
+    attribute: str | None = None
+    breadcrumb: str | None = None
+    proposal_id: str | None = None
+    new_name: str | None = None
+    # The proposal as it stood, which the next run's table no longer holds, and the category that it leads to.
+    proposal_kind: str | None = None
+    proposal_category: str | None = None
+    proposal_name: str | None = None
+    target: str | None = None
+
+    @property
+    def subject(self) -> str:
+        """Equal for answers to one question."""
+        fold = {"attribute": field_name, "breadcrumb": path_key}
+        names = [fold.get(name, str)(getattr(self, name)) for name in SUBJECTS[self.kind]]
+        if self.kind == PAIR:
+            names = min(names, names[2:] + names[:2])
+        return json.dumps([self.kind, *names], ensure_ascii=False)
+
+    @property
+    def products(self) -> list[tuple[str, str]]:
+        keys = [(self.provider, self.product_id), (self.other_provider, self.other_id)]
+        return [(provider, product_id) for provider, product_id in keys if provider and product_id]
+
+    def says_the_same(self, other: "Answer") -> bool:
+        fold = path_key if self.kind in (CATEGORY, BREADCRUMB) else str
+        return (fold(self.answer), self.new_name) == (fold(other.answer), other.new_name)
+
+
+ANSWER = pa.schema([(field.name, pa.int64() if field.type is int else pa.string()) for field in fields(Answer)])
+
+
+class Problem(NamedTuple):
+    row: int
+    cause: str
+
+
+def refuse(source: str, problems: Iterable[Problem]) -> None:
+    """Raise, if there are problems."""
+    if found := sorted(set(problems)):
+        lines = [f"{source}, row {row}: {cause}" for row, cause in found[:SHOWN_PROBLEMS]]
+        more = f"And {len(found) - SHOWN_PROBLEMS:,} more. " if len(found) > SHOWN_PROBLEMS else ""
+        raise UserError("\n".join([*lines, f"{more}None of the file's corrections was applied."]))
+
+
+def parse_answers(rows: Sequence[tuple[int, Mapping[str, str]]]) -> tuple[list[Answer], list[Problem]]:
+    """One answer for each question. Rows without an answer are passed over."""
+    answers: dict[str, Answer] = {}
+    problems = []
+    for row, cells in rows:
+        try:
+            answer = _parse(row, {name: unguard(cell) for name, cell in cells.items()})
+        except UserError as error:
+            problems.append(Problem(row, str(error)))
+            continue
+        if answer and not answer.says_the_same(first := answers.setdefault(answer.subject, answer)):
+            problems.append(
+                Problem(row, f"it answers {answer.answer!r}, but row {first.row} answers {first.answer!r}.")
+            )
+    if rows and not answers and not problems and "question" not in rows[0][1]:
+        found = ", ".join(rows[0][1])
+        problems.append(Problem(rows[0][0], f"no row has a category, same, value or answer. Found: {found}."))
+    return list(answers.values()), problems + _broken_chains(list(answers.values()))
+
+
+def _parse(row: int, cells: Mapping[str, str]) -> Answer | None:
+    given = {name: cells[name] for name in ("answer", "same", "value", "category") if name in cells}
+    if not given and "new_name" not in cells:
+        return None
+    kind = next((kind for kind, names in SUBJECTS.items() if names[-1] in cells), None)
+    if kind is None:
+        raise UserError("it has an answer, but no product_id, breadcrumb or proposal_id.")
+    if missing := [name for name in SUBJECTS[kind] if name not in cells]:
+        raise UserError(f"it lacks {' and '.join(missing)}.")
+    for name in given.keys() - {"answer", _ANSWER_COLUMNS[kind]}:
+        raise UserError(f"{name} is filled, but the row's other cells make it a {kind} row. Give each its own row.")
+    if len(set(given.values())) > 1:
+        raise UserError(f"{' and '.join(given)} differ. Keep one of them.")
+    if "new_name" in cells and kind != PROPOSAL:
+        raise UserError("new_name is only for proposals. Write this answer under answer.")
+    text = _meaning(kind, next(iter(given.values()), RENAME), cells)
+    subject = {name: cells[name] for name in SUBJECTS[kind]}
+    answer = Answer(kind, text, row, new_name=cells.get("new_name") if text == ACCEPT else None, **subject)
+    if kind == PAIR and len(set(answer.products)) == 1:
+        raise UserError("it pairs a product with itself.")
+    return answer
+
+
+def _meaning(kind: str, text: str, cells: Mapping[str, str]) -> str:
+    word = text.lower()
+    if word == WITHDRAW:
+        return WITHDRAW
+    if kind in _CHOICES:
+        if word not in _CHOICES[kind]:
+            allowed = [YES, NO, WITHDRAW] if kind == PAIR else [ACCEPT, RENAME, DISMISS, WITHDRAW]
+            raise UserError(f"the answer {text!r} is none of {', '.join(allowed)}.{suggestion(word, allowed)}")
+        if word == RENAME and "new_name" not in cells:
+            raise UserError("it renames a proposal, but new_name is empty.")
+        return _CHOICES[kind][word]
+    # An attribute's value may well be "yes".
+    if "suggestion" in cells and (word == OK or (word == YES and kind != ATTRIBUTE)):
+        return cells["suggestion"]
+    if word == OK and "question" in cells:
+        raise UserError("the answer is ok, but there is no suggestion. Write the value.")
+    return text
+
+
+def _broken_chains(answers: Sequence[Answer]) -> list[Problem]:
+    """Pairs that are said to differ, and that other rows join."""
+    pairs = [answer for answer in answers if answer.kind == PAIR and answer.answer != WITHDRAW]
+    numbers: dict[tuple[str, str], int] = {}
+    ends = np.array([[numbers.setdefault(key, len(numbers)) for key in pair.products] for pair in pairs])
+    same = np.array([pair.answer == YES for pair in pairs])
+    if not same.any():
+        return []
+    group = np.arange(len(numbers))
+    linked, smallest = smallest_connected(*ends[same].T)
+    group[linked] = smallest
+    left, right = group[ends].T
+    problems = []
+    for at in np.flatnonzero(~same & (left == right))[:SHOWN_PROBLEMS]:
+        chain = ", ".join(str(pairs[link].row) for link in np.flatnonzero(same & (left == left[at]))[:SHOWN_PROBLEMS])
+        problems.append(Problem(pairs[at].row, f"it says that the two differ, but rows {chain} make them the same."))
+    return problems

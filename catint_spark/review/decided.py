@@ -1,0 +1,60 @@
+"""Keeping answered proposals from coming back."""
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from catint_spark.evolve.proposals import SAME_SUBSTANCE
+from catint_spark.products import key_hash
+from catint_spark.review.answers import ACCEPT, DISMISS, PROPOSAL
+from catint_spark.review.proposals import MERGE, MISPLACED
+from catint_spark.review.rulings import Rulings
+from catint_spark.review.store import DECIDED
+from catint_spark.schema import KEY
+
+ID = "proposal_id"
+
+
+def open_proposals(proposals: DataFrame, members: DataFrame, rulings: Rulings) -> tuple[DataFrame, DataFrame]:
+    """Without those that have been answered, and those that repeat a dismissed one under another id."""
+    decided = rulings.tables(DECIDED)
+    assert decided is not None
+    as_proposed = [F.col(f"proposal_{name}").alias(name) for name in ("kind", "category", "name")]
+    answered = rulings.of_kind(PROPOSAL).select(ID, "answer", *as_proposed)
+    dismissed = answered.where(F.col("answer") == DISMISS)
+    renewed = _renewed(members, answered, decided)
+    proposals, members = (_renamed(table, renewed) for table in (proposals, members))
+    same_words = proposals.select(ID, _words()).join(dismissed.select(_words()), "words", "left_semi")
+    closed = answered.select(ID).union(same_words.select(ID))
+    closed = closed.union(_same_members(_sized(proposals, members, "new"), _sized(dismissed, decided, "old")))
+    return tuple(table.join(closed, ID, "left_anti").select(*table.columns) for table in (proposals, members))
+
+
+def _renewed(members: DataFrame, answered: DataFrame, decided: DataFrame) -> DataFrame:
+    """Other products may later be misplaced in the same way as accepted ones were. That is a new question."""
+    accepted = answered.where((F.col("kind") == MISPLACED) & (F.col("answer") == ACCEPT))
+    again = members.join(accepted, ID, "left_semi").join(
+        members.join(decided, [ID, *KEY], "left_semi"), ID, "left_anti"
+    )
+    return again.groupBy(ID).agg(F.lower(F.hex(F.bit_xor(key_hash()))).alias("suffix"))
+
+
+def _renamed(table: DataFrame, renewed: DataFrame) -> DataFrame:
+    return table.join(renewed, ID, "left").withColumn(ID, F.concat_ws("-", ID, "suffix")).select(*table.columns)
+
+
+def _words() -> Column:
+    """A merge is the same either way round."""
+    sides = F.array("category", F.lower("name"))
+    either_way = F.sort_array(F.array("category", "name"))
+    return F.to_json(F.struct("kind", F.when(F.col("kind") == MERGE, either_way).otherwise(sides))).alias("words")
+
+
+def _sized(proposals: DataFrame, members: DataFrame, name: str) -> DataFrame:
+    heads = proposals.select(ID, "kind").join(members.groupBy(ID).count(), ID, "inner")
+    return members.join(heads, ID, "inner").select(*KEY, "kind", F.struct(ID, "count").alias(name))
+
+
+def _same_members(new: DataFrame, old: DataFrame) -> DataFrame:
+    shared = new.join(old, [*KEY, "kind"], "inner").groupBy("new", "old").count()
+    joint = F.col("new.count") + F.col("old.count") - F.col("count")
+    return shared.where(F.col("count") > SAME_SUBSTANCE * joint).select(f"new.{ID}")

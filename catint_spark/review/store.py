@@ -1,0 +1,82 @@
+"""The `corrections` table: the standing answer to each question, and how a file's answers change it."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, Row, SparkSession
+from pyspark.sql import functions as F
+
+from catint_spark.compute.frames import from_columns
+from catint_spark.review.answers import ANSWER, DISMISS, PROPOSAL, WITHDRAW, Answer
+from catint_spark.schema import KEY
+
+CORRECTIONS = "corrections"
+DECIDED = "decided_members"  # the members that each answered proposal had
+OVERRULED = "overruled"  # corrections that gave way to a later edit of the master
+CORRECTION = pa.schema([*ANSWER, ("subject", pa.string()), ("source", pa.string()), ("run_id", pa.int64())])
+
+
+def answer_of(row: Row) -> Answer:
+    return Answer(**{name: row[name] for name in ANSWER.names})
+
+
+def _texts(spark: SparkSession, name: str, values: list) -> DataFrame:
+    return F.broadcast(from_columns(spark, {name: values}, pa.schema([(name, pa.string())])))
+
+
+def news(answers: Sequence[Answer], source: str, stored: DataFrame | None, overruled: DataFrame | None) -> list[Answer]:
+    """The answers that differ from the stored ones.
+
+    A repeated answer is none, so one file can be given every night. Only from another file does it
+    bring back a correction that an edit of the master has overruled.
+    """
+    if stored is None or not answers:
+        return list(answers)
+    subjects = _texts(stored.sparkSession, "subject", [answer.subject for answer in answers])
+    standing = stored.join(subjects, "subject", "left_semi")
+    if overruled is not None:
+        edits = overruled.select(*KEY, "attribute", "run_id").toDF("by", "id", "column", "edited")
+        is_edit = (F.col("by") == F.col("provider")) & (F.col("id") == F.col("product_id"))
+        is_later = F.col("column").eqNullSafe(F.col("attribute")) & (F.col("edited") > F.col("run_id"))
+        standing = standing.join(edits, is_edit & is_later & (F.col("source") != source), "left_anti")
+    known = {row.subject: answer_of(row) for row in standing.collect()}
+    return [a for a in answers if a.subject not in known or not a.says_the_same(known[a.subject])]
+
+
+def count_withdrawn(answers: Sequence[Answer], stored: DataFrame | None) -> int:
+    subjects = [answer.subject for answer in answers if answer.answer == WITHDRAW]
+    if stored is None or not subjects:
+        return 0
+    return stored.join(_texts(stored.sparkSession, "subject", subjects), "subject", "left_semi").count()
+
+
+def with_answers(
+    spark: SparkSession, stored: DataFrame | None, answers: Sequence[Answer], source: str, run_id: int
+) -> DataFrame:
+    given = {"source": source, "run_id": run_id}
+    rows = [asdict(answer) | given | {"subject": answer.subject} for answer in answers]
+    table = from_columns(spark, pa.Table.from_pylist(rows, CORRECTION), CORRECTION)
+    added = table.where(F.col("answer") != WITHDRAW)
+    return added if stored is None else stored.join(table, "subject", "left_anti").unionByName(added)
+
+
+def with_members(stored: DataFrame | None, members: DataFrame, answers: Sequence[Answer]) -> DataFrame:
+    """`decided_members` after these answers. `members` is the last run's `proposal_members`."""
+
+    def ids(answers: Sequence[Answer]) -> DataFrame:
+        return _texts(members.sparkSession, "proposal_id", [a.proposal_id for a in answers if a.kind == PROPOSAL])
+
+    standing = [answer for answer in answers if answer.answer != WITHDRAW]
+    added = members.join(ids(standing), "proposal_id", "left_semi").select("proposal_id", *KEY)
+    if stored is None:
+        return added
+    withdrawn = ids([answer for answer in answers if answer.answer == WITHDRAW])
+    return stored.join(withdrawn, "proposal_id", "left_anti").unionByName(added).distinct()
+
+
+def digests(corrections: DataFrame) -> dict[str, str]:
+    """For each kind that has answers. Dismissals count apart, since they teach nothing about categories."""
+    is_dismissal = (F.col("kind") == PROPOSAL) & (F.col("answer") == DISMISS)
+    kinds = corrections.groupBy(F.when(is_dismissal, DISMISS).otherwise(F.col("kind")))
+    return {kind: str(digest) for kind, digest in kinds.agg(F.bit_xor(F.xxhash64("subject", "run_id"))).collect()}
