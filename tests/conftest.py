@@ -20,7 +20,7 @@ def demo(tmp_path_factory):
 @pytest.fixture(scope="session")
 def demo_pipeline(spark, demo, tmp_path_factory):
     """The demo's warehouse after its first run. Tests only read it."""
-    pipeline = Pipeline(tmp_path_factory.mktemp("warehouse"), spark=spark)
+    pipeline = Pipeline(tmp_path_factory.mktemp("warehouse"), overrides=demo.overrides, spark=spark)
     pipeline.run(demo.master, demo.feeds)
     return pipeline
 

@@ -19,11 +19,11 @@ def run(options: argparse.Namespace) -> None:
         raise UserError(f"{options.to} holds other files. Choose an empty folder with --to.")
     spark = spark_session(small=True)
     from catint_spark.demo.findings import findings
-    from catint_spark.pipeline import Pipeline
+    from catint_spark.pipeline import Pipeline, open_catalog
 
     demo = write_demo(options.to / "input")
     mark.touch()
-    pipeline = Pipeline(options.to / "warehouse", spark=spark, progress=progress)
+    pipeline = Pipeline(options.to / "warehouse", overrides=demo.overrides, spark=spark, progress=progress)
     print(pipeline.run(demo.master, demo.feeds))
-    print(*findings(pipeline.table), sep="\n")
+    print(*findings(open_catalog(spark, pipeline.warehouse)), sep="\n")
     print(f"\nThe input is in {options.to / 'input'}, and the Delta tables are in {options.to / 'warehouse'}.")

@@ -2,18 +2,25 @@
 
 import os
 import pickle
+import re
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Generic, TypeVar
 from weakref import WeakKeyDictionary, WeakSet
 
+import pyspark
+from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 T = TypeVar("T")
 
 ROWS_PER_PARTITION = 250_000
+CLOSURE_BYTES = 32 * 2**20  # a quarter of a gRPC message, since one plan may hold several models
 
 _cores: WeakKeyDictionary[SparkSession, int] = WeakKeyDictionary()
 _materialized: WeakSet[DataFrame] = WeakSet()
@@ -33,9 +40,13 @@ def partitions_for(spark: SparkSession, rows: int, rows_each: int = ROWS_PER_PAR
     return cores(spark) * max(1, -(-rows // (rows_each * cores(spark))))
 
 
+def is_databricks() -> bool:
+    return "DATABRICKS_RUNTIME_VERSION" in os.environ or "databricks.connect" in sys.modules
+
+
 def is_one_machine(spark: SparkSession) -> bool:
     """Whether all of Spark runs on this machine, so that it sees our files and loses no executor."""
-    if "DATABRICKS_RUNTIME_VERSION" in os.environ:
+    if is_databricks():
         return False
     if is_remote_session(spark) and spark.client.host not in ("localhost", "127.0.0.1", "::1"):
         return False
@@ -45,6 +56,19 @@ def is_one_machine(spark: SparkSession) -> bool:
 
 def is_remote_session(spark: SparkSession) -> bool:
     return type(spark).__module__.startswith("pyspark.sql.connect")
+
+
+@contextmanager
+def default_setting(spark: SparkSession, key: str, value: object) -> Iterator[None]:
+    """A Spark setting for this block, unless the user has given it. Databricks tunes itself."""
+    if is_databricks() or spark.conf.get(key, None) is not None:
+        yield
+        return
+    spark.conf.set(key, str(value))
+    try:
+        yield
+    finally:
+        spark.conf.unset(key)
 
 
 @contextmanager
@@ -61,23 +85,46 @@ def materialize(frame: DataFrame) -> DataFrame:
     """Compute a DataFrame now, and return one that reads the result."""
     if frame not in _materialized:
         store = _scratch.get()
-        frame = store(frame) if store else frame.localCheckpoint()
+        frame = store(frame) if store else _checkpoint(frame)
         _materialized.add(frame)
     return frame
 
 
+def _checkpoint(frame: DataFrame) -> DataFrame:
+    try:
+        return frame.localCheckpoint()
+    except PySparkException as error:
+        # Serverless Databricks and Spark 3.5's Connect have none. Computing it again is slower, and as right.
+        if re.match(r"\[(NOT_SUPPORTED|NOT_IMPLEMENTED|UNSUPPORTED_FEATURE)", str(error)):
+            return frame
+        raise
+
+
 class Shared(Generic[T]):
-    """A model on its way to the executors. Wrap it once, then read `value` inside a batch function."""
+    """A model on its way to the executors. Wrap it once, then read `value` inside a batch function.
+
+    It travels in the function's closure, unless that would not fit in one Spark Connect message.
+    """
 
     def __init__(self, value: T) -> None:
         self._value: T | None = value
         self._packed = pickle.dumps(value, protocol=5)
+        self._file: str | None = None
+        spark = SparkSession.getActiveSession() if len(self._packed) > CLOSURE_BYTES else None
+        if spark is not None and is_remote_session(spark):
+            with NamedTemporaryFile(prefix="catint-model-") as file:
+                file.write(self._packed)
+                file.flush()
+                spark.addArtifacts(file.name, file=True)
+            self._packed, self._file = b"", Path(file.name).name
 
     def __getstate__(self) -> dict[str, object]:
-        return {"_value": None, "_packed": self._packed}
+        return self.__dict__ | {"_value": None}
 
     @property
     def value(self) -> T:
         if self._value is None:
-            self._value = pickle.loads(self._packed)
+            self._value = pickle.loads(
+                Path(pyspark.SparkFiles.get(self._file)).read_bytes() if self._file else self._packed
+            )
         return self._value

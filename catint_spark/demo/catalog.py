@@ -12,6 +12,7 @@ from catint_spark.demo.kinds import ATTRIBUTES, BRANDS, KINDS, LINES, NEW_KIND, 
 LINES_OF_A_KIND = 22
 MISFILED = 3
 SHOPPERS = 40
+LEARNED = ",".join(ATTRIBUTES)  # for attributes.columns
 
 Row = dict[str, str]
 
@@ -40,6 +41,10 @@ class Demo:
     feeds: list[Path]
     events: Path
     truth: dict[tuple[str, str], Product]  # by provider and id
+
+    @property
+    def overrides(self) -> dict[str, str]:
+        return {"attributes.columns": LEARNED, "attributes.events": str(self.events.resolve())}
 
 
 def _pick(random: Random, choices: str, count: int = 1) -> list[str]:

@@ -9,6 +9,7 @@ from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from catint_spark.errors import UserError, suggestion
+from catint_spark.feeds.source import Source
 from catint_spark.settings import Settings
 
 Config = dict[str, Any]  # nested as in the TOML file, with only what the user set
@@ -37,7 +38,7 @@ def read_config(path: str | Path) -> Config:
 
 def _names_files(path: str, folder: Path) -> bool:
     """Neither a URI nor a table's name. Such paths are relative to the config, wherever the job starts."""
-    return not re.match(r"\w+:/", path) and ("/" in path or "*" in path or (folder / path).exists())
+    return not Source(path).is_uri and (not Source(path).is_table or (folder / path).exists())
 
 
 def parse_assignments(assignments: Iterable[str]) -> Config:

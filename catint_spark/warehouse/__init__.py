@@ -8,15 +8,15 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cached_property
-from itertools import count
 from typing import TypeVar
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from catint_spark.compute.platform import cores, is_one_machine, scratch_space
+from catint_spark.compute.platform import cores, default_setting, is_one_machine
+from catint_spark.engine.checks import require_delta, require_package
 from catint_spark.errors import UserError, suggestion
-from catint_spark.warehouse.lock import Confirm, lock
+from catint_spark.warehouse.lock import Confirm, hold_lock
 from catint_spark.warehouse.places import locate
 from catint_spark.warehouse.runs import FORMAT, RUN, RUNS, Run
 
@@ -28,6 +28,7 @@ _UPKEEP = ("OPTIMIZE", "VACUUM", "SET TBLPROPERTIES")  # operations that leave t
 
 class Warehouse:
     def __init__(self, spark: SparkSession, name: str) -> None:
+        require_delta(spark)
         self.spark = spark
         self.place = locate(spark, name)
         self._frames: dict[tuple[str, int], DataFrame] = {}
@@ -53,9 +54,8 @@ class Warehouse:
         table = table if up_to is None else table.where(F.col("run_id") <= up_to)
         rows = table.orderBy(F.desc("run_id")).limit(last).collect()
         if rows and rows[0]["format"] > FORMAT:
-            raise UserError(
-                f"{self.place.name} has format {rows[0]['format']}, and this catint reads up to {FORMAT}. Upgrade catint."
-            )
+            found = f"{self.place.name} has format {rows[0]['format']}"
+            raise UserError(f"{found}, and this catint reads up to {FORMAT}. Upgrade catint.")
         if not set(RUN.names) <= set(table.columns):
             raise self._foreign(RUNS)
         return [Run.from_row(row) for row in rows]
@@ -87,18 +87,13 @@ class Warehouse:
     @contextmanager
     def session(self) -> Iterator[None]:
         """Hold the lock, and give results a place to wait that survives the loss of an executor."""
-        self._require_delta()
-        with lock(self.place) as self._confirm:
-            if is_one_machine(self.spark):
+        if is_one_machine(self.spark):
+            with hold_lock(self.place) as self._confirm:
                 yield
-                return
-            numbers = count()
-            try:
-                with scratch_space(lambda frame: self.place.scratch(frame, next(numbers))):
-                    yield
-            finally:
-                self._confirm()
-                self.place.clear_scratch()
+        else:
+            require_package(self.spark)
+            with hold_lock(self.place) as self._confirm, self.place.as_scratch(self._confirm):
+                yield
 
     def write(
         self, replaced: Mapping[str, DataFrame], appended: Mapping[str, DataFrame], keep_days: int
@@ -131,8 +126,10 @@ class Warehouse:
             self.spark.sql(f"VACUUM {name}")
             return self.place.version(table)
 
-        tidy_table(RUNS)
-        return self._side_by_side(tidy_table, tables)
+        # VACUUM lists a table's files in this many tasks, 10,000 by default, however small the table is.
+        with default_setting(self.spark, "spark.sql.sources.parallelPartitionDiscovery.parallelism", cores(self.spark)):
+            tidy_table(RUNS)
+            return self._side_by_side(tidy_table, tables)
 
     def finish(self, run: Run, keep_days: int) -> None:
         """The commit that makes the run count."""
@@ -141,7 +138,9 @@ class Warehouse:
         self.last = run
 
     def _save(self, frame: DataFrame, table: str, mode: str, options: Mapping[str, str]) -> int:
-        self.place.save(frame.write.format("delta").mode(mode).options(userMetadata=SIGNATURE, **options), table)
+        # Types that came through Spark Connect name their collation, which other Delta readers refuse.
+        plain = frame.select(*(F.col(field.name).cast(field.dataType.simpleString()) for field in frame.schema))
+        self.place.save(plain.write.format("delta").mode(mode).options(userMetadata=SIGNATURE, **options), table)
         return self.place.version(table)
 
     def _undo(self, table: str, version: int) -> int:
@@ -162,19 +161,6 @@ class Warehouse:
         return UserError(
             f"{self.place.name} has a table {table} that catint did not write. Choose another --warehouse."
         )
-
-    def _require_delta(self) -> None:
-        try:
-            extensions = self.spark.conf.get("spark.sql.extensions", None) or ""
-            is_databricks = self.spark.conf.get("spark.databricks.clusterUsageTags.clusterId", None)
-        except Exception:  # only Databricks hides its settings, and it has Delta
-            return
-        if "DeltaSparkSessionExtension" not in extensions and not is_databricks:
-            raise UserError(
-                "This SparkSession has no Delta Lake. Start it with Delta's JARs (--packages io.delta:delta-spark_...), "
-                "spark.sql.extensions=io.delta.sql.DeltaSparkSessionExtension and "
-                "spark.sql.catalog.spark_catalog=org.apache.spark.sql.delta.catalog.DeltaCatalog."
-            )
 
     def _side_by_side(self, work: Callable[[str], T], tables: Iterable[str]) -> dict[str, T]:
         tables = list(tables)

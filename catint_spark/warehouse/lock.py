@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 import threading
 import time
 import uuid
@@ -9,9 +10,11 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
-from pyspark.sql import functions as F
+from py4j.protocol import Py4JError
+from pyspark.errors import PySparkException
 
 from catint_spark.errors import UserError
+from catint_spark.feeds.source import without_secrets
 from catint_spark.warehouse.places import LocalFolder, Place
 
 LEASE = "catint_lease"
@@ -21,7 +24,7 @@ SILENT_SECONDS = 90.0  # a holder that has not renewed for this long is dead
 Confirm = Callable[[], None]  # raises unless the lock is still ours
 
 
-def lock(place: Place) -> AbstractContextManager[Confirm]:
+def hold_lock(place: Place) -> AbstractContextManager[Confirm]:
     return _folder_lock(place.root) if isinstance(place, LocalFolder) else Lease(place).held()
 
 
@@ -95,6 +98,23 @@ class Lease:
             if now != holder:
                 raise _busy(self.place.name)
 
+    def _acquire(self) -> None:
+        """A run's first write, so it is also where a warehouse that can't be written shows."""
+        try:
+            if not self.place.exists(LEASE):
+                self.place.save(self.place.spark.range(0).write.format("delta").mode("append"), LEASE)
+            self._wait_for_release()
+            self._renew()
+        except (PySparkException, Py4JError) as error:
+            cause = without_secrets(str(getattr(error, "java_exception", error)).strip().splitlines()[0])
+            if re.search("Concurrent|MetadataChanged|ProtocolChanged", cause + type(error).__name__):
+                raise _busy(self.place.name) from None
+            raise UserError(
+                f"The warehouse {self.place.name} can't be written. Check its address, Spark's credentials for it "
+                f"and the connector for its storage. Spark says: {cause}"
+            ) from None
+        self.confirm()
+
     def _keep_renewing(self, finished: threading.Event) -> None:
         while not finished.wait(RENEW_SECONDS):
             with suppress(Exception):  # the next renewal may succeed, and `confirm` guards every commit
@@ -103,12 +123,7 @@ class Lease:
 
     @contextmanager
     def held(self) -> Iterator[Confirm]:
-        if not self.place.exists(LEASE):
-            empty = self.place.spark.range(0).select(F.col("id").alias("unused"))
-            self.place.save(empty.write.format("delta").mode("append"), LEASE)
-        self._wait_for_release()
-        self._renew()
-        self.confirm()
+        self._acquire()
         finished = threading.Event()
         renewals = threading.Thread(target=self._keep_renewing, args=[finished], daemon=True)
         renewals.start()

@@ -4,15 +4,18 @@ import os
 import re
 import shutil
 from abc import ABC, abstractmethod
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
 from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, DataFrameReader, DataFrameWriter, SparkSession
 
-from catint_spark.compute.platform import is_one_machine
+from catint_spark.compute.platform import is_one_machine, scratch_space
 from catint_spark.errors import UserError
+from catint_spark.feeds.source import without_secrets
 
 SCRATCH = "_scratch"
 
@@ -50,6 +53,17 @@ class Place(ABC):
 
     @abstractmethod
     def clear_scratch(self) -> None: ...
+
+    @contextmanager
+    def as_scratch(self, confirm_lock: Callable[[], None] = lambda: None) -> Iterator[None]:
+        """Within this block, materialized results wait here. They are deleted at its end."""
+        numbers = count()
+        try:
+            with scratch_space(lambda frame: self.scratch(frame, next(numbers))):
+                yield
+        finally:
+            confirm_lock()
+            self.clear_scratch()
 
     def commits(self, table: str, last: int) -> list[Commit]:
         """The newest first."""
@@ -147,6 +161,8 @@ class Schema(Place):
 
 
 def locate(spark: SparkSession, name: str) -> Place:
+    if without_secrets(name) != name:
+        raise UserError(f"The address of {without_secrets(name)} holds a secret. Give it in Spark's settings instead.")
     if re.fullmatch(r"[\w`-]+\.[\w`-]+", name) and not Path(name).is_dir():
         return Schema(spark, name)
     path = re.sub(r"^file:(//)?", "", name)
@@ -155,3 +171,8 @@ def locate(spark: SparkSession, name: str) -> Place:
     if is_one_machine(spark):
         return LocalFolder(spark, Path(path).expanduser().resolve())
     return Folder(spark, name.rstrip("/") if path != name else os.path.abspath(name))  # noqa: PTH100 - not our disk
+
+
+def scratch(spark: SparkSession, name: str) -> AbstractContextManager[None]:
+    """A folder or schema where estimators keep their intermediate results, on a platform with no checkpoints."""
+    return locate(spark, name).as_scratch()

@@ -1,0 +1,50 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from catint_spark import UserError, spark_session
+from catint_spark.engine.jars import delta_package
+
+
+@pytest.mark.parametrize(
+    ("pyspark", "delta", "artifact"),
+    [
+        ("3.5.3", "3.3.2", "delta-spark_2.12"),
+        ("4.0.1", "4.0.0", "delta-spark_2.13"),
+        ("4.2.0", "4.4.1", "delta-spark_4.2_2.13"),
+    ],
+)
+def test_the_jars_match_pyspark(pyspark, delta, artifact):
+    assert delta_package(pyspark, delta) == f"io.delta:{artifact}:{delta}"
+
+
+def test_a_pair_that_cannot_work_is_refused():
+    with pytest.raises(UserError, match=r"delta-spark==3\.\*"):
+        delta_package("3.5.3", "4.4.1")
+
+
+def test_the_callers_session_is_used(spark):
+    assert spark_session() is spark
+
+
+@pytest.mark.parametrize(
+    ("prelude", "environment", "message"),
+    [
+        ("sys.modules['pyspark'] = None", {}, "pyspark is not installed"),
+        ("", {"PATH": "", "JAVA_HOME": ""}, "Java was not found"),
+        ("", {"CATINT_JARS": "nowhere"}, "holds no JAR"),
+    ],
+)
+def test_a_missing_part_gets_one_message(prelude, environment, message, tmp_path):
+    (tmp_path / "feed.csv").write_text("id,title\n1,Kettle\n")
+    program = f"import sys\n{prelude}\nfrom catint_spark.cli import main\nmain()"
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("SPARK_")}
+    command = [sys.executable, "-c", program, "run", "--warehouse", "warehouse", "--feed", "feed.csv"]
+
+    done = subprocess.run(command, cwd=tmp_path, env=inherited | environment, capture_output=True, text=True)
+
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert message in done.stderr
+    assert not (tmp_path / "warehouse").exists()

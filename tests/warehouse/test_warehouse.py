@@ -1,0 +1,71 @@
+import subprocess
+import sys
+from datetime import timedelta
+
+import pyarrow as pa
+import pytest
+from deltalake import DeltaTable, write_deltalake
+
+from catint_spark import UserError
+from catint_spark.pipeline import draft
+from catint_spark.warehouse import Warehouse, lock, runs
+from catint_spark.warehouse.places import Folder
+from tests.shop import Shop, offers, rows_of, versions
+
+
+@pytest.mark.parametrize("table", ["products", "runs"])
+def test_somebody_elses_table_is_never_overwritten(spark, tmp_path, table):
+    shop = Shop(spark, tmp_path)
+    write_deltalake(shop.warehouse / table, pa.table({"theirs": [1]}))
+
+    with pytest.raises(UserError, match=f"table {table} that catint did not write"):
+        shop.night({"acme": offers(2)})
+
+    assert versions(shop.warehouse) == {table: 0}
+
+
+def test_a_newer_format_is_refused(spark, tmp_path):
+    write_deltalake(tmp_path / "runs", pa.table({"run_id": [1], "format": [runs.FORMAT + 1]}))
+    with pytest.raises(UserError, match="Upgrade catint"):
+        Warehouse(spark, str(tmp_path)).require_last()
+
+
+def test_a_live_run_locks_out_another_and_a_killed_one_does_not(spark, tmp_path):
+    program = "import sys, pathlib, catint_spark.warehouse.lock as lock\n"
+    program += "with lock._folder_lock(pathlib.Path(sys.argv[1])): print(flush=True); input()"
+    with subprocess.Popen(
+        [sys.executable, "-c", program, tmp_path], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as other:
+        other.stdout.readline()
+        with pytest.raises(UserError, match="Another run"), Warehouse(spark, str(tmp_path)).session():
+            pass
+        other.kill()
+    with Warehouse(spark, str(tmp_path)).session():
+        pass
+
+
+def test_a_lease_is_refused_while_it_is_renewed_and_taken_over_when_silent(spark, tmp_path, monkeypatch):
+    place = Folder(spark, str(tmp_path))
+    monkeypatch.setattr(lock, "RENEW_SECONDS", 1.0)
+    with lock.Lease(place).held(), pytest.raises(UserError, match="Another run"), lock.Lease(place).held():
+        pass
+
+    dead = lock.Lease(place)
+    dead._renew()
+    monkeypatch.setattr(lock, "RENEW_SECONDS", 60.0)
+    monkeypatch.setattr(lock, "SILENT_SECONDS", 0.0)
+    with lock.Lease(place).held(), pytest.raises(UserError, match="Another run"):
+        dead.confirm()
+
+
+def test_tidying_joins_files_and_keeps_earlier_runs(spark, tmp_path, monkeypatch):
+    shop = Shop(spark, tmp_path)
+    shop.night({"acme": offers(2)})
+    monkeypatch.setattr(draft, "TIDY_EVERY", timedelta(0))
+
+    shop.night({"acme": offers(3)})
+
+    assert len(DeltaTable(shop.warehouse / "changes").file_uris()) == 1
+    assert len(rows_of(shop.warehouse, "changes")) == 3
+    warehouse = Warehouse(spark, str(shop.warehouse))
+    assert [warehouse.read("products", run).count() for run in warehouse.runs(2)] == [3, 2]
