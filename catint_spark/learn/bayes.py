@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from catint_spark.compute.arrays import Ragged, group_offsets
+from catint_spark.learn.parts import Part
 from catint_spark.learn.scores import Postings, entries
 
 BACKGROUND_SHARE = 0.3  # of each component's word distribution
@@ -33,7 +34,7 @@ def proportional_strength(counts: Counts, share: float = BACKGROUND_SHARE) -> np
 
 
 @dataclass(frozen=True)
-class Bayes:
+class Bayes(Part):
     """P(word | component) = (count + strength * background) / (the component's total + strength).
 
     Scores leave out the log of `strength * background`'s second factor, which is equal for all

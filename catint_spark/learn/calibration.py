@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, log_softmax, logit, softmax
 
+from catint_spark.learn.parts import Part
 from catint_spark.learn.scorer import Shortlist
 from catint_spark.learn.scores import Ranking
 
@@ -44,7 +45,7 @@ def fit_choice(
 
 
 @dataclass(frozen=True)
-class Calibration:
+class Calibration(Part):
     blend: np.ndarray  # the coefficient of each signal
     curve: np.ndarray  # from `_curve_features` to the log odds that the best class is right
     doubt: float  # the standard error of those log odds

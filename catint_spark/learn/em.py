@@ -97,7 +97,7 @@ def run_em(mixture: Mixture, total: Total, anneal: bool = False) -> tuple[Bayes,
         return model, 0
     iterations, strength = 0, None
     for inverse_temperature in [*(ANNEALING if anneal else ()), *[1.0] * ITERATIONS]:
-        previous, counts = counts, total(partial(mixture.expect, replace(model), inverse_temperature))
+        previous, counts = counts, total(partial(mixture.expect, model, inverse_temperature))
         model, iterations = mixture.maximize(counts, strength), iterations + 1
         if inverse_temperature == 1:
             # From here the smoothing is a fixed Dirichlet prior, so that each step climbs the same objective.
@@ -105,7 +105,7 @@ def run_em(mixture: Mixture, total: Total, anneal: bool = False) -> tuple[Bayes,
             if np.abs(counts.sizes - previous.sizes).sum() < 2 * TOLERANCE * counts.sizes.sum():
                 break
     if mixed:
-        model = remapped(model, total(partial(mixture.labelled_mass, replace(model))), mixture.layout)
+        model = remapped(model, total(partial(mixture.labelled_mass, model)), mixture.layout)
     return model, iterations
 
 

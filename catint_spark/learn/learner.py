@@ -116,7 +116,7 @@ def inputs(products: DataFrame, model: Model, spelled: Iterable[str] = ()) -> li
 
 def predict(products: DataFrame, model: Model) -> DataFrame:
     """A row of `ANSWER` for each product and target."""
-    shared = Shared(model.packed())
+    shared = Shared(model.for_ranking())
 
     def answer(batch: pa.RecordBatch) -> pa.RecordBatch:
         rankings = shared.value.rank(batch).items()
@@ -127,7 +127,7 @@ def predict(products: DataFrame, model: Model) -> DataFrame:
 
 def held_out(products: DataFrame, model: Model, targets: Mapping[str, Column]) -> DataFrame:
     """A row of `HELD_OUT` for each label that the model was fitted on: its answer had it not seen that label."""
-    shared = Shared(model.packed(held_out=True))
+    shared = Shared(model)
 
     def answer(batch: pa.RecordBatch) -> pa.RecordBatch:
         parts, layout = [], shared.value.scorer.layout

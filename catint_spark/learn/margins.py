@@ -69,9 +69,9 @@ def solve(problem: Problem, tolerance: float = 0.05) -> Solution:
     from sklearn import config_context
     from sklearn.svm import LinearSVC
 
-    if (problem.signs > 0).all():
-        return Solution(np.zeros(problem.vectors.shape[1], np.float32), 0.0, np.zeros(len(problem.rows)))
     vectors = problem.vectors
+    if (problem.signs > 0).all():  # the only class of its target
+        return Solution((vectors.sum(axis=0) > 0) * np.float32(0.1), 0.0, np.zeros(len(problem.rows)))
     parts = (vectors.data.astype(float), vectors.indices.astype(np.int32), vectors.indptr.astype(np.int32))
     with warnings.catch_warnings(), config_context(assume_finite=True, skip_parameter_validation=True):
         warnings.filterwarnings("ignore", "Liblinear failed to converge")  # nearly is near enough

@@ -1,6 +1,6 @@
 """A fitted learner: arrays that rank each target's classes for a batch of products."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +12,7 @@ from catint_spark.compute.arrays import Ragged
 from catint_spark.learn.bayes import Bayes
 from catint_spark.learn.calibration import Calibration
 from catint_spark.learn.examples import Examples, Layout
+from catint_spark.learn.parts import Part
 from catint_spark.learn.scorer import Guesses, Linear, Scorer
 from catint_spark.learn.scores import Ranking
 from catint_spark.learn.vectors import Vocabulary
@@ -19,7 +20,7 @@ from catint_spark.text.features import Features
 
 
 @dataclass(frozen=True)
-class HeldOut:
+class HeldOut(Part):
     """One target's answers for the labelled products of the sample, by models that did not see their labels."""
 
     keys: np.ndarray  # ascending
@@ -29,19 +30,8 @@ class HeldOut:
     probabilities: np.ndarray
 
 
-def arrays_of(part: Any, prefix: str) -> dict[str, Any]:
-    """A dataclass's fields by name, for `model_table`."""
-    return {f"{prefix}.{field.name}": getattr(part, field.name) for field in fields(part)} if part else {}
-
-
-def from_arrays(kind: type, state: dict[str, Any], prefix: str) -> Any:
-    """The reverse of `arrays_of`."""
-    names = {field.name: f"{prefix}.{field.name}" for field in fields(kind)}
-    return kind(**{name: state[key] for name, key in names.items()}) if set(names.values()) <= state.keys() else None
-
-
 @dataclass(frozen=True)
-class Model:
+class Model(Part):
     language: str
     vocabulary: Vocabulary
     scorer: Scorer
@@ -86,9 +76,9 @@ class Model:
             rankings[name].probabilities[sampled] = held.probabilities[at]
         return rankings
 
-    def packed(self, held_out: bool = False) -> "Model":
-        """For `Shared`: without what a task can derive, or does not need."""
-        return Model.from_state((self if held_out else replace(self, held_out={})).state())
+    def for_ranking(self) -> "Model":
+        """Without the held-out answers, which need not travel to a task that only calls `rank`."""
+        return replace(self, held_out={})
 
     def state(self) -> dict[str, Any]:
         """For `model_table`."""
@@ -97,18 +87,19 @@ class Model:
         parts["guesses"] = scorer.guesses
         parts |= {f"calibration.{name}": part for name, part in self.calibrations.items()}
         parts |= {f"held_out.{name}": part for name, part in self.held_out.items()}
-        arrays = {key: value for prefix, part in parts.items() for key, value in arrays_of(part, prefix).items()}
+        arrays = {key: value for prefix, part in parts.items() if part for key, value in part.arrays(prefix).items()}
         return arrays | {"language": self.language, "classes": self.classes, "choices": self.choices}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Model":
         classes = state["classes"]
-        kinds = {"bayes": Bayes, "linear": Linear, "guesses": Guesses}
+        linear = Linear.from_arrays(state, "linear") if "linear.bias" in state else None
+        guesses = Guesses.from_arrays(state, "guesses") if "guesses.shares" in state else None
         return cls(
             state["language"],
-            from_arrays(Vocabulary, state, "vocabulary"),
-            Scorer(Layout(classes), **{name: from_arrays(kind, state, name) for name, kind in kinds.items()}),
-            {name: from_arrays(Calibration, state, f"calibration.{name}") for name in classes},
-            {name: from_arrays(HeldOut, state, f"held_out.{name}") for name in classes},
+            Vocabulary.from_arrays(state, "vocabulary"),
+            Scorer(Layout(classes), Bayes.from_arrays(state, "bayes"), linear, guesses),
+            {name: Calibration.from_arrays(state, f"calibration.{name}") for name in classes},
+            {name: HeldOut.from_arrays(state, f"held_out.{name}") for name in classes},
             state["choices"],
         )

@@ -1,7 +1,7 @@
 """The two passes that read the products: one for the vocabulary, and one for the counts and the sample."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -48,7 +48,7 @@ class Reader:
         labels[np.arange(layout.width), layout.targets] = np.arange(layout.width)
         weights = np.full(layout.width, NAME_WEIGHT, np.float32)
         names = Examples(np.zeros(layout.width, np.int64), labels, weights, *vocabulary.vectors(self._names()))
-        examples = batches.map(partial(self.examples, Shared(replace(vocabulary))))
+        examples = batches.map(partial(self.examples, Shared(vocabulary)))
         counts, parts = examples.sum(self._gather) or self._gather(names.take(np.arange(0)))
         sample = Examples.stack(parts)
         sample = sample.take(np.argsort(sample.keys, kind="stable"))

@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 from catint_spark.compute.arrays import Ragged
 from catint_spark.learn.bayes import Bayes
 from catint_spark.learn.examples import Layout
+from catint_spark.learn.parts import Part
 from catint_spark.learn.scores import Postings, best_columns, slices
 from catint_spark.text.hashing import mix
 
@@ -34,7 +35,7 @@ class Shortlist(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Linear:
+class Linear(Part):
     """The margin classifiers: a row for each class, and then one for each group."""
 
     weights: csr_array
@@ -47,7 +48,7 @@ class Linear:
 
 
 @dataclass(frozen=True)
-class Guesses:
+class Guesses(Part):
     """The unlabelled products that naive Bayes has counted, so that none is judged by its own echo."""
 
     fingerprints: np.ndarray  # ascending

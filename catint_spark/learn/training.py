@@ -1,7 +1,7 @@
 """The four methods, from the products that were read to a calibrated model."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Protocol
 
@@ -114,7 +114,7 @@ class Training:
         if set(options) == {Option()}:
             return Scorer(self.study.layout, mixture.maximize(self.counts)), 0
         batches = self.workers.products(float(mixture.unlabelled_weights.any()))
-        examples = batches.map(partial(self.reader.examples, Shared(replace(self.vocabulary)))).keep()
+        examples = batches.map(partial(self.reader.examples, Shared(self.vocabulary))).keep()
         bayes, iterations = run_em(mixture, examples.sum, anneal=self.method == "rpcpml")
         return Scorer(self.study.layout, bayes), iterations
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 from scipy.sparse import csr_array
 
 from catint_spark.compute.arrays import Ragged
+from catint_spark.learn.parts import Part
 from catint_spark.learn.scores import select
 from catint_spark.text.features import Channel, Features
 from catint_spark.text.hashing import combine, hash_strings
@@ -83,7 +84,7 @@ def slot_frequencies(features: Features, letters: bool) -> csr_array:
 
 
 @dataclass(frozen=True)
-class Vocabulary:
+class Vocabulary(Part):
     slots: np.ndarray  # of each feature, ascending
     frequencies: np.ndarray
     products: int
@@ -109,7 +110,7 @@ class Vocabulary:
         return columns
 
     @cached_property
-    def _idf(self) -> np.ndarray:
+    def idf(self) -> np.ndarray:
         """One more than there are features: the last, which column -1 finds, is for unknown tokens."""
         frequencies = np.minimum(np.append(self.frequencies, 1), self.products)
         return ((1 + np.log((self.products + 1) / (frequencies + 1))) ** IDF_POWER).astype(np.float32)
@@ -129,5 +130,5 @@ class Vocabulary:
 
     def _weighted(self, counts: csr_array, weight: float) -> csr_array:
         columns = self._columns[counts.indices]
-        counts.data *= self._idf[columns]
+        counts.data *= self.idf[columns]
         return select(unit_rows(counts, weight), columns >= 0, columns, len(self.slots))

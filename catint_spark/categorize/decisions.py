@@ -1,0 +1,59 @@
+"""Weighing further evidence into a ranking, and choosing which answers to accept."""
+
+import numpy as np
+from scipy.special import expit, logit
+
+from catint_spark.learn.scores import Ranking
+
+NO_CATEGORY = -1
+MATCH_ODDS = 60.0  # a match names the right category this many times as often as any wrong one
+MATCH_FLOOR = 0.03  # what the text is taken to grant the matched product's category, however little it does
+CLEARLY_BETTER = 1.5
+FEWEST_LABELS = 20  # with fewer held-out answers, no precision can be promised
+NEVER = 2.0
+
+
+def _sorted(ranking: Ranking, merit: np.ndarray) -> Ranking:
+    order = np.argsort(-merit, axis=1, kind="stable")
+    return Ranking(*(np.take_along_axis(part, order, axis=1) for part in ranking))
+
+
+def reweighted(ranking: Ranking, log_odds: np.ndarray) -> Ranking:
+    """Bayes' rule among the listed categories. What the list leaves over for all others stays as it is."""
+    weighted = ranking.probabilities * np.exp(log_odds - log_odds.max(axis=1, keepdims=True))
+    weighted *= ranking.probabilities.sum(axis=1, keepdims=True) / np.maximum(weighted.sum(1, keepdims=True), 1e-30)
+    return _sorted(Ranking(ranking.classes, weighted), weighted)
+
+
+def with_matches(ranking: Ranking, matched: np.ndarray) -> Ranking:
+    """`matched` is the category of the master product that each product is the same as, or NO_CATEGORY."""
+    rows = np.flatnonzero(matched != NO_CATEGORY)
+    classes, probabilities, wanted = ranking.classes[rows], ranking.probabilities[rows], matched[rows, None]
+    unlisted = (classes != wanted).all(axis=1)
+    classes[unlisted, -1], probabilities[unlisted, -1] = wanted[unlisted, 0], 0
+    raised = np.where(classes == wanted, np.maximum(probabilities, MATCH_FLOOR) * MATCH_ODDS, probabilities)
+    raised /= (raised.sum(axis=1) + np.maximum(1 - probabilities.sum(axis=1), 0))[:, None]
+    result = Ranking(ranking.classes.copy(), ranking.probabilities.copy())
+    result.classes[rows], result.probabilities[rows] = _sorted(Ranking(classes, raised), raised)
+    return result
+
+
+def steadied(ranking: Ranking, stored: np.ndarray) -> Ranking:
+    """A product's stored category stays first unless another is clearly better."""
+    return _sorted(ranking, ranking.probabilities * np.where(ranking.classes == stored[:, None], CLEARLY_BETTER, 1))
+
+
+def acceptance_threshold(confidences: np.ndarray, precision: float, doubt: float, labels: int) -> float:
+    """The lowest confidence at which these products, accepted from the top, are still right often enough.
+
+    The confidences are those of the feed, so a feed that is harder than the master gets a higher threshold.
+    Each is first lowered by `doubt`, the standard error of its log odds, which is large when labels are few.
+    """
+    if labels < FEWEST_LABELS:
+        return NEVER
+    ordered = np.sort(confidences.astype(float))[::-1]
+    expected = np.cumsum(expit(logit(ordered) - doubt)) / np.arange(1, len(ordered) + 1)
+    # A threshold accepts all of a run of equal confidences or none of it.
+    good = ordered[(expected >= precision) & np.append(ordered[1:] < ordered[:-1], True)[: len(ordered)]]
+    alone = float(expit(logit(precision) + doubt))
+    return max(float(good.min(initial=alone)), min(0.5, precision))

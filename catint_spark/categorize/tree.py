@@ -1,0 +1,53 @@
+"""The categories as a tree, in arrays."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from catint_spark.compute.arrays import Ragged
+from catint_spark.learn.examples import Class
+from catint_spark.learn.scores import Ranking
+from catint_spark.schema import PATH_SEPARATOR
+from catint_spark.taxonomy import lineage, path_key
+
+NO_NODE = -1
+
+
+def described(path: str) -> Class:
+    """A category for the learner: its last name is what it is, and its siblings are its group."""
+    parent, _, name = path.rpartition(PATH_SEPARATOR)
+    return Class(path, name, parent, path_key(parent or path))
+
+
+class Tree:
+    """The nodes are the categories, in their order, and then their other ancestors."""
+
+    def __init__(self, categories: Sequence[str]) -> None:
+        self.paths = list(categories)
+        numbers = {path_key(path): number for number, path in enumerate(categories)}
+        lineages = [lineage(path) for path in categories]
+        # (categories, levels): the node at each level from the top, down to the category itself.
+        self.ancestors = np.full((len(categories), max(map(len, lineages))), NO_NODE, np.int32)
+        for row, paths in enumerate(lineages):
+            for level, path in enumerate(paths):
+                self.ancestors[row, level] = number = numbers.setdefault(path_key(path), len(self.paths))
+                if number == len(self.paths):
+                    self.paths.append(path)
+        self.depths = (self.ancestors != NO_NODE).sum(axis=1)
+
+    def lineages(self) -> csr_array:
+        """(categories, nodes): 1 at each category's ancestors and at itself."""
+        return Ragged.from_lengths(self.ancestors[self.ancestors != NO_NODE], self.depths).counts(len(self.paths))
+
+    def shared_depth(self, one: np.ndarray, other: np.ndarray) -> np.ndarray:
+        """How many levels from the top these categories have in common, pair by pair."""
+        return sum((level[one] == level[other]) & (level[one] != NO_NODE) for level in self.ancestors.T)
+
+    def safe_nodes(self, ranking: Ranking, confidence: float) -> np.ndarray:
+        """The deepest ancestor of each best category that holds this much probability, or NO_NODE."""
+        best, safe = ranking.classes[:, 0], np.full(len(ranking.classes), NO_NODE)
+        for level in self.ancestors.T:
+            below = (ranking.probabilities * (level[ranking.classes] == level[best, None])).sum(axis=1)
+            safe = np.where((below >= confidence) & (level[best] != NO_NODE), level[best], safe)
+        return safe
