@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from catint_spark.attributes.model import AttributeModel
 from catint_spark.attributes.spelling import speller
 from catint_spark.attributes.stated import STATED, Found, canonical, in_text, kind_of
 from catint_spark.compute.arrays import concatenate
 from catint_spark.compute.frames import as_batch
 from catint_spark.feeds.headers import field_name
 from catint_spark.feeds.values.columns import as_mask, map_distinct, where
-from catint_spark.learn.model import Model
 from catint_spark.products import product_schema
 from catint_spark.schema import KEY
 from catint_spark.text.words import words_of
@@ -38,10 +38,10 @@ class Answers:
     """A batch holds `given_N` and `applies_N` for each of `names`, and `given_KIND` for each stated kind."""
 
     names: Sequence[str]
-    model: Model | None
+    model: AttributeModel | None
 
     def rows(self, batch: pa.RecordBatch) -> pa.RecordBatch:
-        stated = in_text(words_of(batch["title"]), batch["description"])
+        stated = in_text(words_of(batch["own_title"]), batch["description"])
         certain = np.ones(batch.num_rows)
         known = {
             kind: [Found("column", canonical(kind, batch[f"given_{kind}"]), certain), *stated[kind]] for kind in STATED
@@ -50,7 +50,7 @@ class Answers:
         if self.model:
             inferred = self._inferred(self.model, batch)
             for place, name in enumerate(self.names):
-                spell = speller(self.model.classes[name])
+                spell = speller(self.model.learned.classes[name])
                 extracted = known.pop(kind_of(field_name(name)) or "", [])[1:]
                 learned[name] = [
                     Found("column", map_distinct(spell, batch[f"given_{place}"]), certain),
@@ -59,12 +59,12 @@ class Answers:
                 ]
         return concatenate([part for name, found in (learned | known).items() for part in _best(batch, name, found)])
 
-    def _inferred(self, model: Model, batch: pa.RecordBatch) -> dict[str, Found]:
+    def _inferred(self, model: AttributeModel, batch: pa.RecordBatch) -> dict[str, Found]:
         rankings, inferred = model.rank(batch), {}
         for place, name in enumerate(self.names):
-            values = pa.array(model.classes[name]).take(rankings[name].classes[:, 0])
+            values = pa.array(model.learned.classes[name]).take(rankings[name].classes[:, 0])
             if (target := scope_target(name)) in rankings:
-                by_text = rankings[target].classes[:, 0] == model.classes[target].index(APPLIES)
+                by_text = rankings[target].classes[:, 0] == model.learned.classes[target].index(APPLIES)
                 by_category = batch[f"applies_{place}"]
                 values = where(
                     pa.array(np.where(as_mask(by_category.is_valid()), as_mask(by_category), by_text)), values

@@ -3,27 +3,29 @@
 from dataclasses import asdict
 from typing import Any
 
+import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from catint_spark.attributes.answers import ANSWER, APPLIES, ATTRIBUTE, DOES_NOT_APPLY, Answers, scope_target
 from catint_spark.attributes.columns import Attribute, first_field, given, read_columns, with_categories, with_scopes
+from catint_spark.attributes.model import AttributeModel
 from catint_spark.attributes.stated import STATED
 from catint_spark.attributes.telling import TELLING_WORD, telling_words
 from catint_spark.compute.frames import collect, from_columns, map_batches
 from catint_spark.compute.platform import Shared
 from catint_spark.errors import UserError
 from catint_spark.learn.learner import Learner, drawn, inputs
-from catint_spark.learn.model import Model
 from catint_spark.products import as_products, key_hash, label
 from catint_spark.schema import KEY, MASTER
 from catint_spark.settings.attributes import AttributeSettings
 from catint_spark.settings.run import TextSettings
+from catint_spark.text.features import Channel
 
-TEXTS = ("title", "description", "brand")
+OPENING_WORDS = 10
 SCOPE_EXAMPLES = 1_000  # master products on each side of an attribute's scope that teach it
-TELLING_EXAMPLES = 20_000
-TELLING_CHARACTERS = 1_000
+EXAMPLES = 10_000  # of each attribute, for the telling words and the mentions
+EXAMPLE_CHARACTERS = 1_000
 
 
 def _sampled(wanted: int, among: int) -> Column:
@@ -36,33 +38,54 @@ def _scope_label(attribute: Attribute) -> Column:
     return examples.when(~inside & _sampled(SCOPE_EXAMPLES, attribute.products_outside), DOES_NOT_APPLY)
 
 
+def _as_evidence(products: DataFrame) -> DataFrame:
+    """A title may be a mere name, while a description opens with what the product is like. So that joins the title."""
+    opening = F.substring_index(F.substring("description", 1, 20 * OPENING_WORDS), " ", OPENING_WORDS)
+    widened = products.withColumns({"own_title": F.col("title"), "title": F.concat_ws(" ", "title", opening)})
+    return widened.drop(Channel("title", "stems").column, Channel("title", "grams").column)
+
+
 class AttributeLearner:
-    """Learns `settings.columns` from a master's labelled products, and reads what any product states outright."""
+    """Learns `settings.columns` from a master's labelled products, and reads what any product states outright.
+
+    After `fit`, `telling_words` holds the words that tell each learned value from its attribute's others.
+    """
+
+    telling_words: DataFrame
 
     def __init__(self, settings: AttributeSettings | None = None, text: TextSettings | None = None) -> None:
         self.settings = settings or AttributeSettings()
         self.learner = Learner(self.settings.method, (text or TextSettings()).language)
         self.attributes: list[Attribute] = []
-        self.model: Model | None = None
+        self.model: AttributeModel | None = None
 
     @property
     def is_scoped(self) -> bool:
         """Whether some attribute doesn't apply to some category."""
         return any(attribute.excluded for attribute in self.attributes)
 
+    def channels(self) -> set[Channel]:
+        """The feature columns that are read where the products have them."""
+        return {channel for channel in self.learner.channels() if self.settings.columns and channel.field != "title"}
+
     def fit(self, master: DataFrame, unlabelled: DataFrame | None = None) -> "AttributeLearner":
-        """Any of the master's labels may be missing. `unlabelled` products help to learn the vocabulary."""
-        if not self.settings.columns:
+        """Any of the master's labels may be missing. EM learns from `unlabelled` products too."""
+        names = self.settings.columns
+        if not names:
             return self
         products = as_products(master, MASTER)
         if unlabelled is not None:
             products = products.unionByName(as_products(unlabelled), allowMissingColumns=True)
-        self.attributes = read_columns(products, self.settings.columns)
+        products = _as_evidence(products)
+        self.attributes = read_columns(products, names)
         if self.settings.scope == "learned":
             self.attributes = with_scopes(products, self.attributes)
         targets = {attribute.name: attribute.label() for attribute in self.attributes}
         scopes = {scope_target(each.name): _scope_label(each) for each in self.attributes if each.excluded}
-        self.model = self.learner.fit(products, targets | scopes)
+        examples = self._examples(products)
+        self.model = AttributeModel.of(self.learner.fit(products, targets | scopes), names, examples)
+        words = telling_words(examples["text"], {name: examples[f"label_{place}"] for place, name in enumerate(names)})
+        self.telling_words = from_columns(products.sparkSession, words, TELLING_WORD)
         return self
 
     def transform(self, products: DataFrame, categories: DataFrame | None = None) -> DataFrame:
@@ -73,35 +96,36 @@ class AttributeLearner:
         """As `transform`, with each product's brand."""
         if self.settings.columns and not self.model:
             raise UserError("Call fit before transform.")
-        products = with_categories(as_products(products), categories if self.is_scoped else None)
-        columns = inputs(products, self.model, TEXTS) if self.model else list(map(F.col, TEXTS))
+        products = with_categories(_as_evidence(as_products(products)), categories if self.is_scoped else None)
+        texts = ("own_title", "description", "brand")
+        columns = inputs(products, self.model.learned, texts) if self.model else list(map(F.col, texts))
         columns += [first_field(fields).alias(f"given_{kind}") for kind, fields in STATED.items()]
         for place, attribute in enumerate(self.attributes):
             columns.append(given(attribute.name).alias(f"given_{place}"))
             if attribute.excluded:
                 columns.append(attribute.applies_to(F.col("master_category")).alias(f"applies_{place}"))
-        answers = Shared(Answers([attribute.name for attribute in self.attributes], self.model and self.model.packed()))
+        answers = Shared(Answers(self.settings.columns, self.model and self.model.for_ranking()))
         return map_batches(products.select(*KEY, *columns), lambda batch: answers.value.rows(batch), ANSWER)
-
-    def telling_words(self, master: DataFrame) -> DataFrame:
-        """For each learned value, the words that tell it best from the attribute's other values."""
-        labels = {
-            f"label_{place}": F.when(_sampled(TELLING_EXAMPLES, attribute.labels), attribute.label())
-            for place, attribute in enumerate(self.attributes)
-        }
-        text = F.substring(F.concat_ws(" ", "title", "description"), 1, TELLING_CHARACTERS)
-        examples = as_products(master, MASTER).withColumns(labels | {"text": text}).select("text", *labels)
-        sample = collect(examples.dropna(thresh=2))
-        texts, *columns = (column.combine_chunks() for column in sample.columns)
-        words = telling_words(texts, {each.name: column for each, column in zip(self.attributes, columns, strict=True)})
-        return from_columns(master.sparkSession, words, TELLING_WORD)
 
     def state(self) -> dict[str, Any]:
         """For `model_table`."""
         assert self.model
         return self.model.state() | {"attributes": list(map(asdict, self.attributes))}
 
-    def restore(self, state: dict[str, Any]) -> "AttributeLearner":
+    def restore(self, state: dict[str, Any]) -> None:
         self.attributes = [Attribute(**stored) for stored in state["attributes"]]
-        self.model = Model.from_state({name: value for name, value in state.items() if name != "attributes"})
-        return self
+        self.model = AttributeModel.from_state(state)
+
+    def _examples(self, products: DataFrame) -> pa.RecordBatch:
+        """A sample of the labelled products."""
+        labels = {
+            f"label_{place}": F.when(_sampled(EXAMPLES, attribute.labels), attribute.label())
+            for place, attribute in enumerate(self.attributes)
+        }
+        labelled = products.withColumns(labels).dropna(how="all", subset=list(labels))
+        texts = [F.substring(name, 1, EXAMPLE_CHARACTERS).alias(name) for name in ("title", "description")]
+        examples = labelled.select(key_hash().alias("key"), *texts, "language", *labels)
+        [batch] = (
+            collect(examples.withColumn("text", F.concat_ws(" ", "title", "description"))).combine_chunks().to_batches()
+        )
+        return batch

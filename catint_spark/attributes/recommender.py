@@ -128,7 +128,9 @@ class Recommender:
 
 def _offers(products: DataFrame, entities: DataFrame | None, categories: DataFrame | None) -> DataFrame:
     """Each product with a number for its `entity`, its `category` in the master's taxonomy, and `is_offered`."""
-    products, entity = with_categories(products, categories), key_hash()
+    products = with_categories(products, categories)
+    # Where the products have not been matched, a shared barcode still shows two offers to be one.
+    entity = F.when(F.col("gtin").isNotNull(), F.xxhash64("gtin")).otherwise(key_hash())
     if entities is not None:
         products = products.join(entities.select(*KEY, "entity_id"), KEY, "left")
         entity = F.when(F.col("entity_id").isNotNull(), F.xxhash64("entity_id")).otherwise(entity)

@@ -23,7 +23,7 @@ def _learner(settings: Settings) -> AttributeLearner:
 
 
 def channels(settings: Settings) -> set[Channel]:
-    return _learner(settings).learner.channels() if settings.attributes.columns else set()
+    return _learner(settings).channels()
 
 
 def check(catalog: Catalog) -> None:
@@ -43,7 +43,7 @@ def fit(catalog: Catalog) -> StageResult:
     answers = materialize(learner.answers(catalog.products, _categories(catalog, learner)))
     tables = {
         "attributes": answers.select(*ATTRIBUTE.names),
-        "attribute_words": learner.telling_words(catalog.products),
+        "attribute_words": learner.telling_words,
         "attribute_mix": _mix(catalog, answers),
         "attributes_model": model_table(catalog.spark, learner.state()),
     }

@@ -1,0 +1,40 @@
+"""Recommendations and comparisons as lines for the terminal."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby, islice
+
+from pyspark.sql import Row
+
+NOTICEABLE = 0.005  # a smaller move rounds to no points
+
+
+def recommendation_lines(rows: Sequence[Row]) -> Iterator[str]:
+    if not rows:
+        yield "No product on offer fits this profile."
+    for row in rows:
+        category = f" in {row.category}" if row.category else ""
+        yield f"{row['rank']:3}. {row.title or '(no title)'} ({row.provider}:{row.product_id}){category}"
+        yield f"     {row.reason}"
+
+
+def comparison_lines(rows: Sequence[Row], top: int) -> Iterator[str]:
+    """A column for each group, from the rows of `compare` in their order."""
+    if not rows:
+        yield "There is nothing to compare: no two of them have enough products with the same attribute."
+        return
+    names = sorted({row["name"] for row in rows})
+    table = [["attribute", "value", *names, "gap"]]
+    for (attribute, value), group in islice(groupby(rows, lambda row: (row.attribute, row.value)), top):
+        by_name = {row["name"]: row for row in group}
+        cells = [_cell(by_name[name]) if name in by_name else "-" for name in names]
+        table.append([attribute, value, *cells, f"{next(iter(by_name.values())).gap:.0%}"])
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for cells in table:
+        yield "  ".join(cell.ljust(width) for cell, width in zip(cells, widths, strict=True)).rstrip()
+    if earlier := [row.trend[0].run_id for row in rows if len(row.trend) > 1]:
+        yield f"In brackets: the change in points since run {min(earlier)}, or since a later first appearance."
+
+
+def _cell(row: Row) -> str:
+    moved = row.share - row.trend[0].share if row.trend else 0
+    return f"{row.share:4.0%}" + (f" ({100 * moved:+.0f})" if abs(moved) > NOTICEABLE else "")

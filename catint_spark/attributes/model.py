@@ -1,0 +1,55 @@
+"""What has been learned of the attributes: the learner's model, and the second look at its shortlists."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from catint_spark.attributes.mentions import Mentions, Names
+from catint_spark.learn.model import HeldOut, Model
+from catint_spark.learn.scores import Ranking
+from catint_spark.text.features import Features
+
+
+@dataclass(frozen=True)
+class AttributeModel:
+    learned: Model
+    mentions: dict[str, Mentions]  # of the attributes that they help
+
+    @classmethod
+    def of(cls, learned: Model, names: Sequence[str], examples: pa.RecordBatch) -> "AttributeModel":
+        """`examples` are labelled products, with `key`, `title`, `description` and `language`."""
+        mentions = {}
+        for name in names:
+            held = learned.held_out[name]
+            _, rows, places = np.intersect1d(examples["key"].to_numpy(), held.keys, return_indices=True)
+            held = HeldOut(*(getattr(held, field.name)[places] for field in fields(held)))
+            features = Features(examples.take(rows), learned.language)
+            if found := Mentions.fit(Names(learned.classes[name], learned.language), features, held):
+                mentions[name] = found
+        return cls(learned, mentions)
+
+    def rank(self, batch: pa.RecordBatch) -> dict[str, Ranking]:
+        classes, language = self.learned.classes, self.learned.language
+        features = Features(batch, language)
+        rankings = self.learned.rank(features)
+        for name, mentions in self.mentions.items():
+            rankings[name] = mentions.rank(Names(classes[name], language), features, rankings[name])
+        return rankings
+
+    def for_ranking(self) -> "AttributeModel":
+        return replace(self, learned=self.learned.for_ranking())
+
+    def state(self) -> dict[str, Any]:
+        """For `model_table`."""
+        state = self.learned.state() | {"mentions": list(self.mentions)}
+        for name, mentions in self.mentions.items():
+            state |= mentions.arrays(f"mentions.{name}")
+        return state
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "AttributeModel":
+        mentions = {name: Mentions.from_arrays(state, f"mentions.{name}") for name in state["mentions"]}
+        return cls(Model.from_state(state), mentions)
