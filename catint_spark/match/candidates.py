@@ -60,7 +60,7 @@ class Candidates:
         wanted = rows_of(ids, values(pairs, "right")) * count + self.exchange.bucket_of(values(pairs, "left"))
         copies = np.union1d(wanted, np.arange(len(ids)) * count + self.exchange.bucket_of(ids))
         compared = records.select(
-            [name for name in records.schema.names if name not in ("provider", "product_id", "values")]
+            [name for name in records.schema.names if name not in ("provider", "product_id", "values", "joints")]
         )
         return {
             "records": (compared.take(copies // count), copies % count),

@@ -53,7 +53,6 @@ class Comparer:
             "text",
             "grams",
             "numbers",
-            "joints",
             "brand",
             "description",
             *map(layout.column, layout.details),
@@ -91,20 +90,26 @@ class Comparer:
         shared_grams = grams.shared(left, right)
         lacking = [self._lacking_words(left, right), self._lacking_words(right, left)]
         brands = [self._lacking_brand(left, right), self._lacking_brand(right, left)]
+        shared_numbers, number_counts = numbers.shared(left, right), np.diff(numbers.matrix.indptr)
         fewer_numbers = np.minimum(numbers.squares[left], numbers.squares[right])
+        both_add_numbers = np.minimum(number_counts[left], number_counts[right]) > shared_numbers.lengths
+        editions, code = values(self.records, "editions"), self.codes.signals(left, right)
+        no_code, specs = code["code_shared"] == 0, values(self.records, "specs")
         return {
             "all_text": np.nan_to_num(self.sets["text"].cosine(left, right)),
-            "rare_word": np.sqrt(row_maxima(words.shared(left, right))),
-            "rare_gram": np.sqrt(row_maxima(shared_grams)),
-            "rare_joint": np.sqrt(row_maxima(self.sets["joints"].shared(left, right))),
+            "rare_word": self.rarity.certainty * np.sqrt(row_maxima(words.shared(left, right))),
+            "rare_gram": self.rarity.certainty * np.sqrt(row_maxima(shared_grams)),
             "grams_lacking": 1 - _ratio(shared_grams.sums(), np.minimum(grams.squares[left], grams.squares[right]), 0),
             "fewer_words_lacking": np.minimum(*lacking),
             "more_words_lacking": np.maximum(*lacking),
             "one_adds_words": np.maximum(*lacking) > 0,
             "both_add_words": np.minimum(*lacking) > 0,
-            "numbers_differ": 1 - _ratio(numbers.shared(left, right).sums(), fewer_numbers, 1),
+            "numbers_differ": 1 - _ratio(shared_numbers.sums(), fewer_numbers, 1),
+            "both_add_numbers": both_add_numbers & no_code,
+            "editions_differ": (editions[left] != editions[right]) & no_code,
+            "specs_agree": np.minimum(np.count_nonzero((specs[left] == specs[right]) * specs[left], axis=1), 2) / 2,
             "brand_lacking": np.nan_to_num(np.fmin(*brands)),
-            **self.codes.signals(left, right),
+            **code,
         }
 
     def _lacking_words(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -133,21 +138,20 @@ class _Codes:
         self.haystacks = codes.Haystacks.of(Ragged.from_binary(records["squashed"], np.uint8))
 
     def signals(self, left: np.ndarray, right: np.ndarray) -> dict[str, np.ndarray]:
-        found, first, family, lacking, foreign = zip(self._search(left, right), self._search(right, left), strict=True)
+        found, first, lacking, foreign = zip(self._search(left, right), self._search(right, left), strict=True)
         return {
             "code_shared": np.maximum(*found),
             "first_codes_shared": np.minimum(*first),
-            "family_shared": np.maximum(*family),
             "codes_differ": np.minimum(*lacking),
             "families_differ": np.minimum(*foreign),
         }
 
     def _search(self, rows: np.ndarray, others: np.ndarray) -> list[np.ndarray]:
-        """The weight of the rarest code that is found; is first and found; has its family found; lacks either."""
+        """The weight of the rarest code that is found; is first and found; is not; is not even by its family."""
         wanted = Ragged.ranges(self.held.offsets[rows], self.held.lengths[rows])
         at, within = wanted.values, others[wanted.rows()]
         family = self.haystacks.hold(within, self.families[at])
         found = family.copy()
         found[family] = self.haystacks.hold(within[family], self.spelled[at[family]])
-        cases = [found, found & (wanted.positions() == 0), family, ~found, ~family]
+        cases = [found, found & (wanted.positions() == 0), ~found, ~family]
         return [row_maxima(wanted.with_values(self.weights[at] * case)) for case in cases]

@@ -13,7 +13,8 @@ from catint_spark.text.hashing import combine
 # Two groups are judged by the mean score of their pairs, with 0 for a pair that was never compared. Blocking
 # compares a record with few others, so no more than this many pairs are expected between large groups.
 EXPECTED_LINKS = 16
-MISSING = 0.5
+# Large groups hold more odd wordings, so their mean may fall short of the threshold by up to this share.
+LENIENCE = 0.33
 CANNOT_LINK = -np.inf
 
 
@@ -40,9 +41,7 @@ def merge(ids: np.ndarray, groups: np.ndarray, links: Links, constraints: Constr
     counts = np.ones(len(links.score))
     while True:
         links, counts = _between(groups, links, counts)
-        sizes = np.bincount(groups, minlength=len(groups))
-        expected = np.minimum(sizes[links.left] * sizes[links.right], EXPECTED_LINKS)
-        means = links.score / (counts + MISSING * np.maximum(expected - counts, 0))
+        means = _mean_scores(groups, links, counts)
         strong = Links(*(column[means >= threshold] for column in (links.left, links.right, means)))
         strong = _allowed(groups, strong, constraints, threshold)
         if not len(strong.score):
@@ -63,6 +62,13 @@ def _between(groups: np.ndarray, links: Links, counts: np.ndarray) -> tuple[Link
     apart = left != right
     pairs, pair = np.unique((np.minimum(left, right) * nodes + np.maximum(left, right))[apart], return_inverse=True)
     return Links(pairs // nodes, pairs % nodes, np.bincount(pair, links.score[apart])), np.bincount(pair, counts[apart])
+
+
+def _mean_scores(groups: np.ndarray, links: Links, counts: np.ndarray) -> np.ndarray:
+    sizes = np.bincount(groups, minlength=len(groups))
+    expected = np.minimum(sizes[links.left] * sizes[links.right], EXPECTED_LINKS)
+    means = links.score / np.maximum(counts, expected)
+    return np.clip(means / (1 - LENIENCE * (1 - expected**-0.5)), None, np.maximum(means, 0.9))
 
 
 def _allowed(groups: np.ndarray, links: Links, constraints: Constraints, threshold: float) -> Links:

@@ -7,16 +7,18 @@ import numpy as np
 import pyarrow as pa
 from scipy.special import expit
 
-from catint_spark.match import auto, paper
+from catint_spark.match import auto, paper, prior
 from catint_spark.match.columns import sorted_by, values, with_columns
 from catint_spark.match.conflicts import ACCESSORY, PACK
 from catint_spark.match.layout import Layout
+from catint_spark.match.pairs import prior_odds, wins
 from catint_spark.match.rarity import Rarity
 from catint_spark.settings.match import CONFLICTS, MatchSettings
 
 SIBLINGS = 1 << len(CONFLICTS)  # the bit in `apart` for two variants of one parent
-CLOSE_PRICE_RATIO = 0.7
-FEWEST_OMISSIONS = 5
+CLOSE_PRICE_RATIO = 0.6
+FEWEST_OMISSIONS = 3
+FEWEST_CLEAR_PAIRS = 200
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Judge:
 
     def judged(self, pairs: pa.RecordBatch) -> pa.RecordBatch:
         """The pairs with their `score`, and `apart`: a bit for each reason why they must not merge."""
-        odds = np.where(values(pairs, "same_gtin"), auto.GTIN_ODDS, self.classifier.log_odds(pairs))
+        odds = np.where(values(pairs, "same_gtin"), prior.SAME_GTIN, self.classifier.log_odds(pairs))
         apart = _apart(pairs, self.classifier.layout, self.settings, self.omitted)
         return with_columns(pairs, score=expit(odds), apart=apart)
 
@@ -65,8 +67,9 @@ def _vouched_for(pairs: pa.RecordBatch, layout: Layout) -> np.ndarray:
 
 
 def _omitted_kinds(sample: pa.RecordBatch, layout: Layout) -> int:
-    odds = values(sample, "sums").sum(axis=1)
-    clear = (odds > 0) & (odds >= values(sample, "rivals").max(axis=1)) & _vouched_for(sample, layout)
+    clear = (prior_odds(sample) > 0) & wins(sample).all(axis=1) & _vouched_for(sample, layout)
+    if clear.sum() < FEWEST_CLEAR_PAIRS:
+        return 0
     one_sided = values(sample, "one_sided")[clear & (values(sample, "conflicts") == 0)]
     return sum(1 << kind for kind in (PACK, ACCESSORY) if np.count_nonzero(one_sided & 1 << kind) >= FEWEST_OMISSIONS)
 

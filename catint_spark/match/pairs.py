@@ -53,9 +53,23 @@ def _compare(comparer: Comparer, left: np.ndarray, right: np.ndarray, floor: flo
     )
 
 
+def prior_odds(pairs: pa.RecordBatch) -> np.ndarray:
+    return values(pairs, "sums").sum(axis=1)
+
+
+def is_own(pairs: pa.RecordBatch) -> np.ndarray:
+    """Whether both records come from one provider."""
+    return values(pairs, "left_source") == values(pairs, "right_source")
+
+
+def wins(pairs: pa.RecordBatch) -> np.ndarray:
+    """(pairs, 2): whether the pair is the left record's best at that provider, and the right record's."""
+    return prior_odds(pairs)[:, None] >= values(pairs, "rivals")
+
+
 def bids(pairs: pa.RecordBatch) -> pa.RecordBatch:
     """Each pair as each of its two records sees it: an offer from the other's provider, with its prior log odds."""
-    odds = np.where(values(pairs, "conflicts") == 0, values(pairs, "sums").sum(axis=1), np.float32(NO_RIVAL))
+    odds = np.where(values(pairs, "conflicts") == 0, prior_odds(pairs), np.float32(NO_RIVAL))
     left, right = values(pairs, "left"), values(pairs, "right")
     return batch_of(
         left=np.tile(left, 2),

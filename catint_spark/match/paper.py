@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from catint_spark.match.columns import rows_of, values
 from catint_spark.match.layout import Layout
+from catint_spark.match.pairs import is_own
 
 MOST_ROUNDS = 10
 _STEEPNESS = 20.0  # log odds for each unit of similarity beyond a hyperplane
@@ -65,7 +66,7 @@ class PaperModel:
 
 
 def learn_udd(sample: pa.RecordBatch, layout: Layout, threshold: float) -> PaperModel:
-    planes = udd(_vectors(sample), values(sample, "left_source") == values(sample, "right_source"), threshold)
+    planes = udd(_vectors(sample), is_own(sample), threshold)
     return PaperModel(layout, np.zeros(0, np.int64), planes[None])
 
 
@@ -73,7 +74,7 @@ def learn_staged(sample: pa.RecordBatch, layout: Layout, threshold: float) -> Pa
     """In each domain, one run of UDD for each source: its records against the survivors of the earlier sources."""
     vectors, stage_of = _vectors(sample), _stage_of(sample)
     left, right, source, domain = (values(sample, name) for name in ("left", "right", "right_source", "domain"))
-    own = values(sample, "left_source") == source
+    own = is_own(sample)
     stages, planes, removed = [], [], right[:0]
     for first in sorted(np.unique(stage_of, return_index=True)[1], key=lambda row: source[row]):
         rows = np.flatnonzero(

@@ -11,6 +11,7 @@ from catint_spark.text.hashing import combine
 
 # A few rows say little about a word, so they count as part of a catalog of at least this size.
 UNSEEN_RECORDS = 100
+LEAST_CERTAINTY = 0.5
 MOST_USES_OF_A_BARCODE = 4  # on more of one provider's records, it is that provider's placeholder
 _STEPS = 8  # stored levels for each doubling of a count
 _COUNTS = (2 ** (np.arange(256) / _STEPS) - 1).astype(np.float32)
@@ -54,6 +55,11 @@ class Rarity:
     @classmethod
     def of(cls, counts: np.ndarray, records: int) -> "Rarity":
         return cls(np.rint(_STEPS * np.log2(counts + 1, dtype=np.float32)).astype(np.uint8), records)
+
+    @property
+    def certainty(self) -> float:
+        """How far a word that is rare here can be taken for rare in the world: fully from a thousand records on."""
+        return float(np.clip(np.log(self.records) / np.log(1000), LEAST_CERTAINTY, 1))
 
     def level(self, held: np.ndarray) -> np.ndarray:
         """Grows with the number of records that hold the token."""

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from catint_spark.compute.arrays import Ragged
 from catint_spark.match import codes
-from catint_spark.match.columns import as_sets, as_token, batch_of, one_where, side_by_side
+from catint_spark.match.columns import as_sets, as_token, batch_of, one_where, rows_of, side_by_side
 from catint_spark.match.conflicts import rounded, spec_masks
 from catint_spark.match.layout import Layout, states_specs
 from catint_spark.text.hashing import combine, hash_grams, hash_strings
@@ -22,7 +22,8 @@ _PLACEHOLDER = (
     r"|no (name|title|brand|description)|not (available|applicable|specified)|placeholder)?[\s[:punct:]]*$"
 )
 _NUMERALS = {"ii": "2", "iii": "3", "iv": "4", "vi": "6", "vii": "7", "viii": "8"}
-RUNS = 0
+# Words that mark another version of a product, though they are too common to weigh much.
+_EDITIONS = "pro plus max mini ultra lite air upgrade bundle refurbished men women kids diet zero decaf organic"
 
 
 def encode(batch: pa.RecordBatch, layout: Layout) -> pa.RecordBatch:
@@ -42,8 +43,8 @@ def encode(batch: pa.RecordBatch, layout: Layout) -> pa.RecordBatch:
     title_words, detail_words = words_of(title), {name: words_of(texts) for name, texts in details.items()}
     specs = find_specs(title_words)
     sets = _title_sets(specs, layout.language)
-    stems = {name: _stems(words, layout.language) for name, words in detail_words.items()}
-    sets["description"] = _stems(words_of(description), layout.language)
+    stems = {name: _stems(_runs(words), layout.language) for name, words in detail_words.items()}
+    sets["description"] = _stems(_runs(words_of(description)), layout.language)
     sets["text"] = side_by_side([sets["words"], sets["description"], *stems.values()])
     nothing = Ragged.from_lengths(np.zeros(0, np.int32), np.zeros(batch.num_rows, int))
     sets["brand"] = stems.get("brand", nothing)
@@ -55,6 +56,7 @@ def encode(batch: pa.RecordBatch, layout: Layout) -> pa.RecordBatch:
         **{name: as_sets(held).to_binary() for name, held in sets.items()},
         **_code_columns(title, field("mpn"), searched),
         **_labels(batch),
+        editions=_editions(sets["words"], layout.language),
         specs=_masks(specs, details),
         price=_prices(field("price")),
         gtin=codes.global_gtins(field("gtin")),
@@ -71,9 +73,13 @@ def _joined(texts: Sequence[pa.Array]) -> pa.Array:
     return pc.binary_join_element_wise(*(text.fill_null("") for text in texts), " ")
 
 
+def _runs(words: Tokens) -> Tokens:
+    """Runs of letters and of digits, which are the same however a code is spaced. `10.0` is `10`."""
+    return words.rewritten(pc.replace_substring_regex(words.vocabulary, r"(\d+(?:\.\d*[1-9])?)(?:\.0+)?", r" \1 "))
+
+
 def _stems(words: Tokens, language: str) -> Ragged:
-    whole = pc.replace_substring_regex(words.vocabulary, r"\.0+$", "")
-    return words.ids.with_values(as_token(hash_strings(stem(whole, language)))[words.ids.values])
+    return words.ids.with_values(as_token(hash_strings(stem(words.vocabulary, language)))[words.ids.values])
 
 
 def _grams(words: Tokens) -> Ragged:
@@ -90,13 +96,13 @@ def _title_sets(specs: Specs, language: str) -> dict[str, Ragged]:
     stated = [_stated(kind, found) for kind, found in specs.values.items()]
     numerals = pa.array(_NUMERALS.values()).take(pc.index_in(specs.rest.vocabulary, pa.array(_NUMERALS)))
     words = Tokens(specs.rest.ids, pc.coalesce(numerals, specs.rest.vocabulary))
-    runs = words.rewritten(pc.replace_substring_regex(words.vocabulary, r"(\d+(?:\.\d*[1-9])?)(?:\.0+)?", r" \1 "))
+    runs = _runs(words)
     hashes = runs.ids.with_values(hash_strings(runs.vocabulary)[runs.ids.values])
     is_number = pc.match_substring_regex(runs.vocabulary, r"^\d").to_numpy(zero_copy_only=False)[runs.ids.values]
     joints = hashes.with_values(as_token(combine(np.roll(hashes.values, 1), hashes.values)))
     return {
-        "words": side_by_side([_stems(runs if RUNS & 1 else words, language), *stated]),
-        "grams": side_by_side([_grams(runs if RUNS & 2 else words), *stated]),
+        "words": side_by_side([_stems(runs, language), *stated]),
+        "grams": side_by_side([_grams(words), *stated]),
         "numbers": hashes.with_values(as_token(combine(hashes.values, 0))).filter(is_number),
         # A number with the run of letters beside it, which `TX-49 FX700` and `tx49fx700b` have in common.
         "joints": joints.filter((is_number | np.roll(is_number, 1)) & (hashes.positions() > 0)),
@@ -109,6 +115,13 @@ def _stated(kind: str, found: Tokens) -> Ragged:
         rounded(amounts_of(found.vocabulary)[0]) if kind in ("quantity", "capacity") else hash_strings(found.vocabulary)
     )
     return found.ids.with_values(as_token(combine(hashes, hash_strings(pa.array([kind]))))[found.ids.values])
+
+
+def _editions(words: Ragged, language: str) -> np.ndarray:
+    """A bit for each of `_EDITIONS` that the title holds."""
+    place = rows_of(_stems(Tokens.split(pa.array([_EDITIONS])), language).values, words.values)
+    found = as_sets(words.with_values(place).filter(place >= 0))
+    return found.with_values(1 << found.values).sums()
 
 
 def _code_columns(title: pa.Array, part_number: pa.Array, searched: Sequence[Tokens]) -> dict[str, pa.Array]:

@@ -14,7 +14,6 @@ from catint_spark.settings.match import CONFLICTS
 NODE_COLUMNS = ["id", "provider", "product_id", "source", "parent", "specs"]
 REVIEW_SHARE = 0.7  # of the threshold: a pair that scores this much and does not merge is shown to a person
 _NEVER = 1e6  # a penalty that no score overcomes
-VETO = 1
 
 
 def no_rulings() -> pa.RecordBatch:
@@ -76,7 +75,7 @@ def _scores(pairs: pa.RecordBatch, left: np.ndarray, right: np.ndarray, nodes: i
             left[found], right[found], values(pairs, "right_source")[found], scores[found], nodes
         )
         scores = np.where(survivor[left] == survivor[right], np.maximum(scores, threshold), 0)
-    return np.where(is_apart, CANNOT_LINK if VETO else 0, scores)
+    return np.where(is_apart, CANNOT_LINK, scores)
 
 
 def _first_groups(settled: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
