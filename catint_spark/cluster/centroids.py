@@ -32,6 +32,11 @@ def squared_lengths(vectors: csr_array) -> np.ndarray:
     return Ragged(vectors.data**2, vectors.indptr).sums()
 
 
+def one_hot(groups: np.ndarray, count: int) -> csr_array:
+    """(products, count), with an empty row where the group is negative."""
+    return Ragged.from_lengths(groups[groups >= 0], groups >= 0).counts(count)
+
+
 def cluster_sums(vectors: csr_array, clusters: np.ndarray, count: int) -> np.ndarray:
     """(terms, count): the sum of each cluster's vectors."""
     cells = vectors.indices * np.int64(count) + np.repeat(clusters, np.diff(vectors.indptr))

@@ -1,6 +1,7 @@
-"""What a sample of products says about each word: is it a maker, or does it name a kind of product?"""
+"""What a sample of products says about each word: is it a maker, an attribute, or a kind of product?"""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +10,7 @@ from scipy.sparse import csr_array
 
 from catint_spark.compute.arrays import Ragged
 from catint_spark.text.features import Channel, Features
+from catint_spark.text.specs import COLOURS
 
 FIELDS = ("title", "description")
 MAX_WORDS = 60  # of each field; a long description goes on to delivery and care
@@ -60,6 +62,7 @@ class Lexicon:
     head_share: np.ndarray  # how often it is the noun of an opening phrase, as "kettle" in "steel kettle with lid"
     is_brand: np.ndarray  # by the brand column
     seems_brand: np.ndarray  # by opening the titles of products that have no brand
+    is_attribute: np.ndarray  # it describes products of many kinds, as a colour does
 
     @property
     def any_brand(self) -> np.ndarray:
@@ -72,24 +75,39 @@ class Lexicon:
 def learn_lexicon(features: Features, remove_brands: bool = True) -> Lexicon:
     texts = stems_of(features)
     stems = np.unique(np.concatenate([text.values for text in texts]))
-    counts = count_terms(texts, stems)
-    products = holders(counts)
-    head_share = holders(count_terms([_heads(features, field) for field in FIELDS], stems)) / (products + 2)
+    counts, colours = count_terms(texts, stems), _colours(features.language)
+    products, is_colour = holders(counts), np.isin(stems, colours)
+    head_share = holders(count_terms([_heads(features, field, colours) for field in FIELDS], stems)) / (products + 2)
     if not remove_brands:
-        return Lexicon(stems, head_share, *np.zeros((2, len(stems)), bool))
-    brands = features.hashes(Channel("brand", "stems"))
-    as_brand = holders(csr_array(count_terms([brands], stems).multiply(counts)))
-    leading = opening(texts[0], 0 if features.language in HEAD_FIRST_LANGUAGES else 1)
-    leading = leading.filter((brands.lengths == 0)[leading.rows()])
-    leads = (holders(count_terms([leading], stems)) + as_brand > BRAND_SHARE * products) & (head_share < 0.3)
-    return Lexicon(stems, head_share, as_brand > BRAND_SHARE * products, _with_partners(leads, texts[0], stems))
+        return Lexicon(stems, head_share, np.zeros_like(is_colour), np.zeros_like(is_colour), is_colour)
+    given, guessed = (holders(count_terms([words], stems).multiply(counts).tocsr()) for words in own_brands(features))
+    leads = (given + guessed > BRAND_SHARE * products) & (head_share < 0.3)
+    is_brand = given > BRAND_SHARE * products
+    return Lexicon(stems, head_share, is_brand, _with_partners(leads, texts[0], stems), is_colour)
 
 
-def _heads(features: Features, field: str) -> Ragged:
+def own_brands(features: Features) -> tuple[Ragged, Ragged]:
+    """The stems of each product's brand; and where it has none, the first of its title."""
+    brands, titles = (features.hashes(Channel(field, "stems")) for field in ("brand", "title"))
+    leading = opening(titles, 0 if features.language in HEAD_FIRST_LANGUAGES else 1)
+    return brands, leading.filter((brands.lengths == 0)[leading.rows()])
+
+
+def stems_in(texts: pa.Array, language: str) -> Ragged:
+    return Features(pa.RecordBatch.from_pydict({"text": texts}), language).hashes(Channel("text", "stems"))
+
+
+@cache
+def _colours(language: str) -> np.ndarray:
+    return stems_in(pa.array(list(COLOURS)), language).values
+
+
+def _heads(features: Features, field: str, colours: np.ndarray) -> Ragged:
     """The noun of each text's opening phrase."""
     phrases = pc.replace_substring_regex(features.batch[field], _PHRASE_ENDS[field], "")
     batch = pa.RecordBatch.from_pydict({field: phrases, "language": features.batch["language"]})
     stems = Features(batch, features.language).hashes(Channel(field, "stems"))
+    stems = stems.filter(~np.isin(stems.values, colours))
     if features.language in HEAD_FIRST_LANGUAGES:
         return opening(stems, 1)
     return stems.filter(stems.positions() == stems.lengths[stems.rows()] - 1)

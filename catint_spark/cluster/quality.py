@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
+from catint_spark.cluster.centroids import one_hot
 from catint_spark.compute.arrays import Ragged
 
 TOP_FEATURES = 3
@@ -33,7 +34,7 @@ def top_feature_measures(held: csr_array, clusters: np.ndarray, top: int = TOP_F
     held: (products, features), 0 or 1.
     """
     sizes = np.bincount(clusters)
-    members = Ragged(clusters, np.arange(len(clusters) + 1)).counts(len(sizes))
+    members = one_hot(clusters, len(sizes))
     counts = members.T.tocsr() @ held
     cells = Ragged(counts.indices, counts.indptr)
     ranked = cells.with_values(cells.values[np.lexsort((cells.values, -counts.data, cells.rows()))])

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from catint_spark.cluster.centroids import Centroids, Statistics, cluster_sums, converge
 from catint_spark.cluster.hierarchy import Merges, cut
 
-PIECES_PER_CLUSTER = 10
+PIECES_PER_CLUSTER = 20
 AUTO_PIECES = 150
 MAX_PIECES = 400
 PRODUCTS_PER_PIECE = 4
@@ -33,6 +33,13 @@ def spread_seeds(vectors: csr_array, count: int, random: np.random.Generator) ->
         gaps = np.minimum(gaps, distances.min(axis=1))
         gaps[gaps < SAME] = 0
     return seeds
+
+
+def small_clusters(vectors: csr_array, count: int, seed: int = 0) -> Centroids:
+    """A few steps of k-means from well spread seeds."""
+    seeds = spread_seeds(vectors, count, np.random.default_rng(seed))
+    start = Centroids(np.ascontiguousarray(vectors[seeds if len(seeds) else [0]].toarray().T))
+    return converge(start, lambda current: current.statistics(vectors), 4)[0]
 
 
 def cheapest_merges(sums: np.ndarray) -> Merges:
@@ -70,10 +77,7 @@ class Pieces:
 
     @classmethod
     def of(cls, vectors: csr_array, count: int, seed: int = 0) -> "Pieces":
-        seeds = spread_seeds(vectors, count, np.random.default_rng(seed))
-        start = Centroids(np.ascontiguousarray(vectors[seeds if len(seeds) else [0]].toarray().T))
-        centroids, _ = converge(start, lambda current: current.statistics(vectors), 4)
-        used, piece_of = np.unique(centroids.nearest(vectors), return_inverse=True)
+        used, piece_of = np.unique(small_clusters(vectors, count, seed).nearest(vectors), return_inverse=True)
         return cls(vectors, piece_of, cheapest_merges(cluster_sums(vectors, piece_of, len(used))))
 
     def elbow(self) -> int:

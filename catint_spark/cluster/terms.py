@@ -17,8 +17,8 @@ MAX_TERMS = 16_384  # keeps dense centroids small
 FEW_PRODUCTS = 50  # below this, even a word of one product says something
 HEAD_WEIGHT = 2.0  # a word that always names the kind adds this to its squared weight of 1
 BIGRAM_WEIGHT = 0.5
-# A word that opens titles is usually a brand, but may be the kind itself, so it is damped and not dropped.
-GUESSED_BRAND_WEIGHT = 0.3
+# A guessed brand or an attribute may yet be the kind, as in "orange juice", so it is not dropped outright.
+DAMPED = 0.3
 FAMILY_LETTERS = 3
 
 
@@ -87,12 +87,12 @@ def learn_space(
 
 def _emphasis(terms: np.ndarray, texts: list[Ragged], lexicon: Lexicon) -> np.ndarray:
     """How much each term says about the kind of product, apart from its rarity."""
-    unbranded = np.select([lexicon.is_brand, lexicon.seems_brand], [0, GUESSED_BRAND_WEIGHT], 1)
-    word_weights = unbranded * np.sqrt(1 + HEAD_WEIGHT * lexicon.head_share)
+    relevance = np.select([lexicon.is_brand, lexicon.seems_brand | lexicon.is_attribute], [0, DAMPED], 1)
+    word_weights = relevance * np.sqrt(1 + HEAD_WEIGHT * lexicon.head_share)
     emphasis = np.ones(len(terms) + 1)  # the last entry takes the bigrams that are no terms
     for stems in texts:
         words, starts = lexicon.places(stems), pair_starts(stems).values
-        pair_weights = BIGRAM_WEIGHT * unbranded[words[starts]] * word_weights[words[starts + 1]]
+        pair_weights = BIGRAM_WEIGHT * relevance[words[starts]] * word_weights[words[starts + 1]]
         emphasis[columns_of(bigrams_of(stems), terms).values] = pair_weights
     emphasis[np.searchsorted(terms, lexicon.stems)] = word_weights
     return emphasis[:-1]

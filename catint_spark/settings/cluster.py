@@ -49,3 +49,10 @@ class ClusterSettings:
 @dataclass(frozen=True)
 class EvolveSettings:
     min_size: int = 5  # products in the smallest proposed category
+    misplaced_confidence: float = 0.7  # how sure the categorizer must be of a better category
+    merge_confusion: float = 0.6  # the two categories' rates of being taken for each other, added; 1 is chance
+
+    def __post_init__(self) -> None:
+        require(self.min_size >= 2, "evolve.min_size", self.min_size, "2 or more")
+        for name in ("misplaced_confidence", "merge_confusion"):
+            require(0 < getattr(self, name) <= 1, f"evolve.{name}", getattr(self, name), "above 0 and at most 1")

@@ -1,0 +1,1 @@
+"""Proposals for how the taxonomy should change."""

@@ -1,0 +1,77 @@
+"""How many master and feed products hold each term: what tells an attribute, or a novelty, from a kind."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from scipy.sparse import csr_array
+
+from catint_spark.cluster.lexicon import holders, own_brands, stems_of
+from catint_spark.cluster.naming import Phrases
+from catint_spark.cluster.terms import BIGRAM_WEIGHT, bigrams_of
+from catint_spark.compute.arrays import Ragged
+from catint_spark.text.features import Features
+from catint_spark.text.hashing import combine
+
+COLUMNS = 2**20
+DOUBT = 3  # products' worth of belief that a term is nothing new
+
+
+class Census(NamedTuple):
+    """Arrays are by hashed term. Censuses of parts of a catalog add up."""
+
+    labelled: np.ndarray
+    unlabelled: np.ndarray
+    sizes: dict[str, int]  # the products of each category
+    unlabelled_products: int
+
+    @classmethod
+    def of(cls, features: Features, labels: pa.Array) -> "Census":
+        held, is_labelled = _held_terms(features), labels.is_valid().to_numpy(zero_copy_only=False)
+        labelled, unlabelled = (holders(held[rows]).astype(np.int32) for rows in (is_labelled, ~is_labelled))
+        names, sizes = labels.drop_null().value_counts().flatten()
+        return cls(
+            labelled, unlabelled, dict(zip(names.to_pylist(), sizes.to_pylist(), strict=True)), labels.null_count
+        )
+
+    @property
+    def labelled_products(self) -> int:
+        return sum(self.sizes.values())
+
+    def labelled_holders(self, hashes: np.ndarray) -> np.ndarray:
+        return self.labelled[hashes % COLUMNS]
+
+    def judging(self, phrases: Phrases) -> Phrases:
+        """The phrases of a few products, with their rules judged on the whole catalog."""
+        columns = phrases.hashes % COLUMNS
+        products = np.maximum(self.labelled[columns] + self.unlabelled[columns], phrases.products)
+        counted = np.where(phrases.lengths <= 2, products, np.inf)  # longer phrases are not in the census
+        return replace(phrases, products=counted, scope=self.labelled_products + self.unlabelled_products)
+
+    def novelty(self, features: Features) -> np.ndarray:
+        """For unlabelled products: near 1 where other unlabelled products share their terms and the master doesn't.
+
+        Near 0 where the terms are as common in the master, and where no other product has them.
+        """
+        held = _held_terms(features)
+        labelled, others = self.labelled[held.indices], np.maximum(self.unlabelled[held.indices] - 1, 0)
+        ratio = self.unlabelled_products / self.labelled_products
+        # A feed that outnumbers the master has more terms that the master lacks by chance, so it counts for less.
+        seen, expected = others / max(ratio, 1), labelled * min(ratio, 1)
+        excess = (seen - expected) / (seen + labelled + DOUBT)
+        rarity = np.log((self.labelled_products + self.unlabelled_products + 1) / (labelled + others + 1))
+        weights = np.where(labelled + others > 0, (held.data * rarity) ** 2, 0)
+        return Ragged(weights * excess, held.indptr).sums() / np.maximum(Ragged(weights, held.indptr).sums(), 1e-9)
+
+
+def _held_terms(features: Features) -> csr_array:
+    """(products, COLUMNS): the stems and bigrams, without the product's own brand. A bigram counts for less."""
+    brands = np.concatenate([combine(words.rows(), words.values) for words in own_brands(features)])
+    texts = [stems.filter(~np.isin(combine(stems.rows(), stems.values), brands)) for stems in stems_of(features)]
+
+    def held(tokens: list[Ragged]) -> csr_array:
+        first, *rest = (text.with_values(text.values % COLUMNS).counts(COLUMNS) for text in tokens)
+        return sum(rest, first).sign()
+
+    return held(texts) + BIGRAM_WEIGHT * held([bigrams_of(stems) for stems in texts])

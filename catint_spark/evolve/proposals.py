@@ -1,0 +1,96 @@
+"""A proposal, and the two tables that hold them."""
+
+from collections.abc import Iterable
+from itertools import accumulate
+from typing import NamedTuple
+
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import functions as F
+
+from catint_spark.cluster.naming import Rule
+from catint_spark.compute.frames import Columns
+from catint_spark.products import product_schema
+from catint_spark.schema import KEY
+
+RULE = pa.struct([("term", pa.string()), *((name, pa.float64()) for name in ("support", "confidence", "coverage"))])
+MEMBER = pa.struct(list(product_schema()))
+FOUND = pa.schema(
+    [
+        ("kind", pa.string()),
+        ("category", pa.string()),
+        ("name", pa.string()),
+        ("score", pa.float64()),
+        ("rules", pa.list_(RULE)),
+        ("members", pa.list_(MEMBER)),
+    ]
+)
+RENAMABLE = ("split", "new_category")  # the others are named by existing categories
+SAME_SUBSTANCE = 0.5  # two proposals that share more than this of their joint members are one
+
+
+class Proposal(NamedTuple):
+    kind: str
+    category: str | None
+    name: str
+    score: float
+    rules: list[Rule]
+    members: pa.RecordBatch  # has the products' keys
+
+
+def as_columns(proposals: Iterable[Proposal]) -> Columns:
+    """Rows of `FOUND`."""
+    rows = list(proposals)
+    keys = [pa.StructArray.from_arrays([row.members[name] for name in KEY], fields=list(MEMBER)) for row in rows]
+    offsets = pa.array([0, *accumulate(map(len, keys))], pa.int32())
+    return {name: [getattr(row, name) for row in rows] for name in ("kind", "category", "name", "score")} | {
+        "rules": [[rule._asdict() for rule in row.rules] for row in rows],
+        "members": pa.ListArray.from_arrays(offsets, pa.concat_arrays([pa.array([], MEMBER), *keys])),
+    }
+
+
+def with_ids(found: DataFrame) -> DataFrame:
+    """Each proposal's id follows from what it proposes."""
+    return found.withColumn("proposal_id", _id_from(F.coalesce("category", F.lit("")), F.col("name")))
+
+
+def with_earlier_ids(found: DataFrame, earlier: DataFrame) -> DataFrame:
+    """Give a proposal the id of the earlier one with mostly the same members, even if its name has changed.
+
+    Both have `proposal_id`, `kind` and `members`.
+    """
+
+    def memberships(proposals: DataFrame, side: str) -> DataFrame:
+        columns = [F.col("proposal_id").alias(f"{side}_id"), F.size("members").alias(f"{side}_size")]
+        return proposals.where(F.col("kind").isin(*RENAMABLE)).select("kind", *columns, F.inline("members"))
+
+    pairs = memberships(found, "new").join(memberships(earlier, "old"), ["kind", *KEY], "inner")
+    pairs = pairs.groupBy("new_id", "old_id", "new_size", "old_size").count()
+    is_same = F.col("count") > SAME_SUBSTANCE * (F.col("new_size") + F.col("old_size") - F.col("count"))
+    heirs = pairs.where(is_same).select(F.col("new_id").alias("proposal_id"), "old_id")
+    named = found.join(heirs, "proposal_id", "left").withColumn("proposal_id", F.coalesce("old_id", "proposal_id"))
+    # A new proposal may bear the name from which an heir's id once came.
+    is_taken = (F.count("old_id").over(Window.partitionBy("proposal_id")) > 0) & F.col("old_id").isNull()
+    other_id = _id_from(F.col("proposal_id"), F.sort_array("members"))
+    return named.withColumn("proposal_id", F.when(is_taken, other_id).otherwise(F.col("proposal_id"))).drop("old_id")
+
+
+def _id_from(*parts: Column) -> Column:
+    return F.concat_ws("-", "kind", F.lower(F.lpad(F.hex(F.xxhash64(*parts)), 16, "0")))
+
+
+def proposals_table(found: DataFrame) -> DataFrame:
+    order = Window.partitionBy("kind").orderBy(F.desc("score"), F.desc("size"), "proposal_id")
+    described = [F.col("rules.term").alias("terms"), F.size("members").alias("size"), "score", "rules"]
+    proposals = found.select("proposal_id", "kind", "category", "name", *described)
+    return proposals.withColumn("rank", F.row_number().over(order))
+
+
+def members_table(found: DataFrame) -> DataFrame:
+    return found.select("proposal_id", F.inline("members")).select(*KEY, "proposal_id")
+
+
+def from_tables(proposals: DataFrame, members: DataFrame) -> DataFrame:
+    """The reverse of the two above. A proposal with no members is left out."""
+    listed = members.groupBy("proposal_id").agg(F.collect_list(F.struct(*KEY)).alias("members"))
+    return proposals.join(listed, "proposal_id", "inner").select(*FOUND.names, "proposal_id")

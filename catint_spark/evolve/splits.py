@@ -1,0 +1,89 @@
+"""Split proposals: every category is examined in one grouped pass."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import median
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame
+
+from catint_spark.cluster.sample import learning_inputs
+from catint_spark.compute.arrays import BATCH_ROWS
+from catint_spark.compute.frames import Columns
+from catint_spark.compute.groups import Groups, grouped
+from catint_spark.compute.platform import Shared, partitions_for
+from catint_spark.evolve.census import Census
+from catint_spark.evolve.children import find_children
+from catint_spark.evolve.proposals import FOUND, Proposal, as_columns
+from catint_spark.products import label
+from catint_spark.schema import KEY, PATH_SEPARATOR
+from catint_spark.settings.cluster import ClusterSettings
+from catint_spark.taxonomy import lineage
+from catint_spark.text.features import Features
+
+SAMPLE_SIZE = 3_000  # of a category, to find its children in
+LEAST_COVERED = 0.4  # the share of a category that its children must take
+LEAST_COVERED_IF_SHALLOW = 0.25
+LARGE_CHILD = 25  # products: worth a category in any taxonomy
+
+
+@dataclass(frozen=True)
+class Splitter:
+    census: Census
+    min_size: int
+    settings: ClusterSettings
+    language: str
+
+    @cached_property
+    def usual_child(self) -> float:
+        """Children should not be much smaller than the categories that the owner has."""
+        return min(median(self.census.sizes.values()) / 2, LARGE_CHILD)
+
+    @cached_property
+    def shallow(self) -> set[str]:
+        """The categories whose siblings have children, where the owner evidently wants more detail."""
+        parents = {path for category in self.census.sizes for path in lineage(category)[:-1]}
+        divided = {_parent(path) for path in parents}
+        return {category for category in self.census.sizes if _parent(category) in divided} - parents
+
+    def proposals(self, products: pa.RecordBatch) -> Iterator[Proposal]:
+        """For one category's products, in the order of their draws."""
+        category, size = products["label"][0].as_py(), products.num_rows
+        is_shallow, leaf = category in self.shallow, category.rpartition(PATH_SEPARATOR)[2]
+        usual_child = self.min_size if is_shallow else max(self.usual_child, self.min_size)
+        if size < 2 * usual_child:
+            return
+        sample = Features(products[:SAMPLE_SIZE], self.language)
+        division = find_children(sample, leaf, size, self.min_size, self.census, self.settings)
+        if division is None:
+            return
+        covered = float(np.mean(division.assigned >= 0))
+        if covered < (LEAST_COVERED_IF_SHALLOW if is_shallow else LEAST_COVERED):
+            return
+        if covered * size < usual_child * len(division.descriptions):
+            return
+        rest = (products[start : start + BATCH_ROWS] for start in range(SAMPLE_SIZE, size, BATCH_ROWS))
+        others = (division.children.assign(Features(batch, self.language)) for batch in rest)
+        children, keys = np.concatenate([division.assigned, *others]), products.select(KEY)
+        for child, (name, rules) in enumerate(division.descriptions):
+            members = keys.filter(pa.array(children == child))
+            if members.num_rows >= self.min_size:
+                yield Proposal("split", category, name, covered * rules[0].strength, rules, members)
+
+
+def _parent(path: str) -> str:
+    return path.rpartition(PATH_SEPARATOR)[0]
+
+
+def find_splits(products: DataFrame, splitter: Splitter) -> DataFrame:
+    """Rows of `FOUND`."""
+    shared = Shared(splitter)
+
+    def split(groups: Groups) -> Columns:
+        return as_columns(proposal for category in groups.each() for proposal in shared.value.proposals(category))
+
+    labelled = products.where(label().isNotNull()).select(*KEY, label().alias("label"), *learning_inputs())
+    partitions = partitions_for(products.sparkSession, splitter.census.labelled_products)
+    return grouped(labelled, ["label"], partitions, order=["draw"]).rows(split, FOUND)

@@ -1,0 +1,50 @@
+"""The evolve stage."""
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from catint_spark.cluster.terms import CHANNELS
+from catint_spark.compute.models import read_model
+from catint_spark.compute.platform import materialize
+from catint_spark.evolve.estimator import Evolver
+from catint_spark.evolve.proposals import RENAMABLE, from_tables, members_table, proposals_table
+from catint_spark.learn.model import Model
+from catint_spark.schema import KEY
+from catint_spark.settings import Settings
+from catint_spark.stage import Catalog, Changes, StageResult
+from catint_spark.text.features import Channel
+
+KINDS = ("split", "merge", "new_category", "misplaced")
+
+
+def channels(settings: Settings) -> set[Channel]:
+    return set(CHANNELS)
+
+
+def fit(catalog: Catalog) -> StageResult:
+    settings, state = catalog.settings, catalog.current("categorize_model")
+    proposals, members = catalog.stored("proposals"), catalog.stored("proposal_members")
+    evolver = Evolver(settings.evolve, settings.text, settings.cluster).fit(
+        catalog.products,
+        model=None if state is None else Model.from_state(read_model(state)),
+        categories=catalog.current("categories"),
+        earlier=None if proposals is None or members is None else from_tables(proposals, members),
+    )
+    return _result(evolver.proposals, evolver.members)
+
+
+def update(catalog: Catalog, changes: Changes) -> StageResult:
+    """Changed and retired products leave their proposals. New proposals wait for the next fit."""
+    proposals, members = catalog.stored("proposals"), catalog.stored("proposal_members")
+    if proposals is None or members is None:
+        return fit(catalog)
+    found = from_tables(proposals, members.join(changes.stale, KEY, "left_anti"))
+    is_too_small = F.col("kind").isin(*RENAMABLE) & (F.size("members") < catalog.settings.evolve.min_size)
+    found = materialize(found.where(~is_too_small))
+    return _result(proposals_table(found), members_table(found))
+
+
+def _result(proposals: DataFrame, members: DataFrame) -> StageResult:
+    counts = dict.fromkeys(KINDS, 0) | dict(map(tuple, proposals.groupBy("kind").count().collect()))
+    summary = "proposals: " + ", ".join(f"{count:,} {kind.replace('_', ' ')}" for kind, count in counts.items())
+    return StageResult({"proposals": proposals, "proposal_members": members}, counts, summary)
