@@ -43,7 +43,7 @@ def compare(
         found = [row.attribute for row in attributes.select("attribute").distinct().collect()]
         _require_known("attribute", [name for name in only if name not in found], sorted(found))
         rows = rows.where(F.col("attribute").isin(list(only)))
-    counts = materialize(rows.groupBy(*_CELL).agg(F.count("*").alias("products"), F.min(by).alias("name")))
+    counts = materialize(rows.groupBy(*_CELL).agg(F.count("*").alias("products"), F.max(by).alias("name")))
     groups = _groups(counts, by, names)
     shares = _shares(counts.join(groups.select("key"), "key", "left_semi"), min_products)
     same_value = Window.partitionBy("attribute", "value")
@@ -62,7 +62,7 @@ def _require_known(kind: str, unknown: Sequence[str], known: Sequence[str]) -> N
 
 def _groups(counts: DataFrame, by: str, names: Sequence[str]) -> DataFrame:
     """The `key` and `name` of each group to compare."""
-    sized = counts.groupBy("key").agg(F.min("name").alias("name"), F.sum("products").alias("size"))
+    sized = counts.groupBy("key").agg(F.max("name").alias("name"), F.sum("products").alias("size"))
     largest = sized.orderBy(F.desc("size"), "key").select("key", "name")
     if not names:
         return largest.limit(DEFAULT_GROUPS)

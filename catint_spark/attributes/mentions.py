@@ -84,7 +84,7 @@ class Mentions:
         if held.weights @ (gains * right).sum(axis=1) < LEAST_GAIN:
             return None
         shortlist = Shortlist(held.classes, (found @ blend)[:, :, None])
-        calibration = Calibration.fit(shortlist, held.labels, held.weights, np.ones(1))
+        calibration = Calibration.fit(shortlist, held.labels, held.weights, np.ones(1), np.zeros_like(log_sizes))
         return cls(log_sizes, blend.astype(np.float32), calibration)
 
     def rank(self, names: Names, features: Features, ranking: Ranking) -> Ranking:

@@ -1,7 +1,8 @@
 """Recommend products by their attributes, so that a product needs no views of its own."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
+import pyarrow as pa
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
@@ -10,7 +11,7 @@ from catint_spark.attributes.events import as_events, counted
 from catint_spark.attributes.profiles import described, profiles_of
 from catint_spark.attributes.stage import stored_attributes
 from catint_spark.attributes.stock import RECOMMENDATION, SHOWN, Stock
-from catint_spark.compute.frames import collect, map_batches
+from catint_spark.compute.frames import Columns, collect, map_partitions
 from catint_spark.compute.platform import Shared, cores
 from catint_spark.errors import UserError
 from catint_spark.products import as_products, key_hash
@@ -103,8 +104,11 @@ class Recommender:
             events.join(self._products, KEY, "inner").groupBy("customer_id").agg(F.collect_set("entity").alias("seen"))
         )
         customers = values.join(seen, "customer_id", "left").repartition(cores(events.sparkSession), "customer_id")
-        batch_rows = 100_000 // top
-        return map_batches(customers, lambda batch: stock.value.recommend(top, batch), RECOMMENDATION, batch_rows)
+
+        def recommend(batches: Iterator[pa.RecordBatch]) -> Iterator[Columns]:
+            return (rows for batch in batches for rows in stock.value.recommend(top, batch))
+
+        return map_partitions(customers, recommend, RECOMMENDATION)
 
     def _stock(self, category: str | None) -> Stock:
         offers = self._products.where("is_offered")

@@ -1,5 +1,6 @@
 """The products that can be recommended, as arrays, and a batch of customers' recommendations from them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,8 +9,8 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from catint_spark.attributes.shelves import NONE, Picks, Shelves
-from catint_spark.compute.arrays import Ragged, concatenate
-from catint_spark.compute.frames import as_batch
+from catint_spark.compute.arrays import Ragged
+from catint_spark.compute.frames import Columns
 from catint_spark.feeds.values.columns import as_mask, where
 
 SHOWN = ["provider", "product_id", "title", "category"]
@@ -23,7 +24,7 @@ RECOMMENDATION = pa.schema(
     ]
 )
 REASONS = 3
-CUSTOMERS_AT_ONCE = 256
+CUSTOMERS_AT_ONCE = 128
 
 
 def _places(lists: pa.Array, codes: pa.Array, known: pa.Array) -> tuple[Ragged, np.ndarray]:
@@ -58,23 +59,20 @@ class Stock:
         names = pc.binary_join_element_wise(known["attribute"], known["value"], " ")
         return cls(offers.select([*SHOWN, "entity"]), known["code"], names, shelves)
 
-    def recommend(self, top: int, customers: pa.RecordBatch) -> pa.RecordBatch:
+    def recommend(self, top: int, customers: pa.RecordBatch) -> Iterator[Columns]:
         """A customer has `customer_id`, `values` that list (code, weight), and the entities that they have `seen`."""
         profiles = _matrix(customers["values"], self.codes)
         seen, _ = _places(customers["seen"], customers["seen"].flatten(), self.products["entity"])
-        parts = []
         for start in range(0, customers.num_rows, CUSTOMERS_AT_ONCE):
             rows = np.arange(start, min(start + CUSTOMERS_AT_ONCE, customers.num_rows))
             weights = profiles[rows].toarray()
             picks = self.shelves.pick(weights, seen.take(rows), top)
-            columns = {name: self.products[name].take(picks.products) for name in SHOWN} | {
+            yield {name: self.products[name].take(picks.products) for name in SHOWN} | {
                 "customer_id": customers["customer_id"].take(rows[picks.customers]),
                 "rank": picks.ranks,
                 "score": picks.scores.astype(float).round(4),
                 "reason": self._reasons(picks, weights / np.maximum(self.shelves.totals(weights), 1e-30)),
             }
-            parts.append(as_batch(columns, RECOMMENDATION))
-        return concatenate(parts)
 
     def _reasons(self, picks: Picks, shares: np.ndarray) -> pa.Array:
         """Such as `style Formal (80% of views), colour navy (40% of views)`."""

@@ -1,0 +1,30 @@
+import pytest
+
+from catint_spark.compute.frames import from_columns
+from catint_spark.schema import PRODUCT
+from catint_spark.settings import Settings
+from catint_spark.settings.attributes import AttributeSettings
+from catint_spark.stage import Catalog
+
+
+@pytest.fixture(scope="session")
+def products_of(spark):
+    """Products from dicts, whose other keys go into `fields`."""
+
+    def build(rows):
+        columns = {name: [row.get(name) for row in rows] for name in PRODUCT.names}
+        fields = [[(name, cell) for name, cell in row.items() if name not in PRODUCT.names] for row in rows]
+        return from_columns(spark, columns | {"fields": fields}, PRODUCT)
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def catalog_of(spark):
+    def build(products, tables=None, run_id=1, **settings):
+        table = (tables or {}).get
+        return Catalog(
+            spark, Settings(attributes=AttributeSettings(**settings)), products, 0, 0, {}, table, table, run_id
+        )
+
+    return build
