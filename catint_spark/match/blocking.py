@@ -9,14 +9,13 @@ import numpy as np
 import pyarrow as pa
 
 from catint_spark.compute.arrays import Ragged, group_offsets
-from catint_spark.match.columns import batch_of, sorted_by, values
-from catint_spark.match.keys import SKETCH_BITS, keys_of
+from catint_spark.match.columns import batch_of, sorted_by, tokens, values
+from catint_spark.match.keys import SKETCH_BITS, sketches_of
 
 WINDOW = 32  # in a block, a record meets this many before it and after it
 NEIGHBOURS = 24  # the most that a record keeps at its own provider, and again at the others
 FEWEST_NEIGHBOURS = 3
 EQUAL_NEIGHBOURS = 8  # more with one likeness would crowd out the product's other wordings
-LEAST_LIKENESS = 0.15
 SHARE_OF_BEST = 0.5
 _LEVELS = 1023
 _ROW_BITS = 26
@@ -29,16 +28,16 @@ class Found(NamedTuple):
     largest_block: int
 
 
-def block_neighbours(entries: pa.RecordBatch) -> Found:
+def block_neighbours(entries: pa.RecordBatch, catalog_size: int) -> Found:
     """Each record's nearest neighbours within the blocks of these entries.
 
     A block is sorted by `order` and a window slides over it, so the work is linear however large the block is.
     Where the entries have the column `fresh`, only pairs with a fresh record count.
     """
     entries = sorted_by(entries, "id")
-    blocks = _blocks(keys_of(entries), values(entries, "order"))
+    blocks = _blocks(tokens(entries, "keys"), values(entries, "order"))
     following = np.minimum(np.repeat(blocks.lengths, blocks.lengths) - 1 - blocks.positions(), WINDOW)
-    left, right, likeness = _similar_pairs(entries, blocks.values, following)
+    left, right, likeness = _similar_pairs(entries, blocks.values, following, _least_likeness(catalog_size))
     record, other, likeness = np.append(left, right), np.append(right, left), np.tile(likeness, 2)
     if "fresh" in entries.schema.names:
         record, other, likeness = (column[values(entries, "fresh")[record]] for column in (record, other, likeness))
@@ -62,12 +61,18 @@ def candidate_pairs(neighbours: pa.RecordBatch) -> pa.RecordBatch:
     return batch_of(left=np.where(is_left, one, two), right=np.where(is_left, two, one))
 
 
+def _least_likeness(catalog_size: int) -> float:
+    """The larger the catalog, the more alike a record's chance neighbours are."""
+    return float(np.interp(np.log10(catalog_size), [4.5, 6], [0.15, 0.33]))
+
+
 def _blocks(keys: Ragged, order: np.ndarray) -> Ragged:
     """The records of each key that two or more hold."""
     by_order = np.argsort(order, kind="stable")
     keys = keys.take(by_order)
-    by_key = np.argsort(keys.values, kind="stable")
-    blocks = Ragged(by_order[keys.rows()[by_key]], group_offsets(keys.values[by_key]))
+    packed = np.sort(keys.values.astype(np.int64) << 32 | keys.rows())
+    packed = packed[group_offsets(packed)[:-1]]
+    blocks = Ragged(by_order[packed & 0xFFFFFFFF], group_offsets(packed >> 32))
     return blocks.take(np.flatnonzero(blocks.lengths > 1))
 
 
@@ -80,9 +85,11 @@ def _count_bits(words: np.ndarray) -> np.ndarray:
     return (words * np.uint64(0x0101010101010101) >> np.uint64(56)).sum(axis=0, dtype=np.uint16)
 
 
-def _similar_pairs(entries: pa.RecordBatch, members: np.ndarray, following: np.ndarray) -> tuple[np.ndarray, ...]:
+def _similar_pairs(
+    entries: pa.RecordBatch, members: np.ndarray, following: np.ndarray, least: float
+) -> tuple[np.ndarray, ...]:
     """Each member with those of the `following` ones whose sketch is at all like its own, and their likeness."""
-    sketches, gtins = values(entries, "sketch"), values(entries, "gtin")
+    sketches, gtins = sketches_of(entries), values(entries, "gtin")
     found = [(members[:0], members[:0], np.zeros(0, np.int16))]
     for start in range(0, len(members), _ROWS_AT_ONCE):
         rows, reach = members[start : start + _ROWS_AT_ONCE + WINDOW], following[start : start + _ROWS_AT_ONCE]
@@ -96,7 +103,7 @@ def _similar_pairs(entries: pa.RecordBatch, members: np.ndarray, following: np.n
             # The correlation of the bits, since two long titles share many by chance.
             likeness = (shared - filled[here] * filled[there] / SKETCH_BITS) * scale[here] * scale[there]
             likeness[(codes[here] == codes[there]) & (codes[here] > 0)] = 1
-            kept = np.flatnonzero((likeness >= LEAST_LIKENESS) & (reach[here] >= step))
+            kept = np.flatnonzero((likeness >= least) & (reach[here] >= step))
             found.append((rows[kept], rows[kept + step], np.rint(likeness[kept] * _LEVELS).astype(np.int16)))
     return tuple(map(np.concatenate, zip(*found, strict=True)))
 

@@ -27,6 +27,10 @@ def with_columns(batch: pa.RecordBatch, **columns: Any) -> pa.RecordBatch:
     return batch_of(**dict(zip(batch.schema.names, batch.columns, strict=True)) | columns)
 
 
+def without(batch: pa.RecordBatch, *names: str) -> pa.RecordBatch:
+    return batch.select([name for name in batch.schema.names if name not in names])
+
+
 def values(batch: pa.RecordBatch, name: str) -> np.ndarray:
     """The vector or matrix that `batch_of` was given."""
     column = batch[name]
@@ -40,7 +44,7 @@ def sorted_by(batch: pa.RecordBatch, *names: str) -> pa.RecordBatch:
 
 
 def rows_of(ids: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """Where each wanted id stands among the ids, or -1."""
+    """Where each wanted id first stands among the ids, or -1."""
     return pc.index_in(wanted, pa.array(ids)).fill_null(-1).to_numpy().astype(np.int64)
 
 

@@ -15,10 +15,10 @@ from catint_spark.compute.exchange import Exchange, Routed, Tables
 from catint_spark.compute.frames import Columns
 from catint_spark.compute.platform import materialize
 from catint_spark.match.candidates import by
-from catint_spark.match.columns import batch_of, rows_of, values
+from catint_spark.match.columns import rows_of, values
 from catint_spark.match.evidence import evidence
 from catint_spark.match.model import Judge
-from catint_spark.match.resolve import is_notable, no_rulings, resolve
+from catint_spark.match.resolve import is_notable, resolve
 from catint_spark.products import product_schema
 from catint_spark.schema import KEY
 
@@ -30,7 +30,7 @@ MATCH = pa.schema(
         ("evidence", pa.string()),
     ]
 )
-_EDGE = pa.schema([("left", pa.int64()), ("right", pa.int64())])
+EDGE = pa.schema([("left", pa.int64()), ("right", pa.int64())])
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,6 @@ class Resolved:
 def find_entities(
     nodes: Blocks[pa.RecordBatch],
     pairs: Blocks[pa.RecordBatch],
-    rulings: DataFrame | None,
     judge: Judge,
     exchange: Exchange,
     rows: int,
@@ -68,25 +67,17 @@ def find_entities(
     """`rows` counts the nodes and pairs. Where one task can't hold them, each takes whole connected components."""
     judged = pairs.map(judge.judged)
     sources = [
-        nodes.map(lambda batch: {"nodes": by(batch, "id"), "rulings": by(no_rulings(), "left")}),
+        nodes.map(lambda batch: {"nodes": by(batch, "id")}),
         judged.map(lambda batch: {"pairs": by(batch, "left")}),
     ]
-    if rulings is not None:
-        sources.append(
-            Blocks.of(rulings).map(
-                lambda batch: {"rulings": by(batch_of(**{name: batch[name] for name in batch.schema.names}), "left")}
-            )
-        )
     if rows <= rows_per_task:
-        whole, tasks = Exchange(1).gather(*sources), 1
+        resolved = Exchange(1).gather(*sources).map(partial(_resolve, judge))
     else:
-        edges = judged.rows(lambda batch: batch.filter(pa.array(is_notable(batch, judge))), _EDGE)
-        edges = materialize(edges if rulings is None else edges.union(rulings.select("left", "right")))
+        edges = materialize(judged.rows(lambda batch: batch.filter(pa.array(is_notable(batch, judge))), EDGE))
         components = Blocks.of(connected_components(edges, rows_per_task))
         labelled = exchange.gather(*sources, components.map(lambda batch: {"components": by(batch, "node")}))
-        whole, tasks = exchange.regather(labelled.map(_to_components)), exchange.buckets
-    resolved = whole.map(partial(_resolve, judge))
-    return Resolved((exchange.regather if tasks == exchange.buckets else exchange.gather)(resolved).keep(), judge)
+        resolved = exchange.regather(labelled.map(_to_components)).map(partial(_resolve, judge))
+    return Resolved(exchange.regather(resolved).keep(), judge)
 
 
 def _to_components(tables: Tables) -> Routed:
@@ -97,13 +88,11 @@ def _to_components(tables: Tables) -> Routed:
         rows = rows_of(values(tables["components"], "node"), ids)
         return tables[name], np.where(rows >= 0, np.append(values(tables["components"], "component"), 0)[rows], ids)
 
-    return {
-        name: to_component(name, column) for name, column in [("nodes", "id"), ("pairs", "left"), ("rulings", "left")]
-    }
+    return {"nodes": to_component("nodes", "id"), "pairs": to_component("pairs", "left")}
 
 
 def _resolve(judge: Judge, tables: Tables) -> Routed:
-    entities, matches = resolve(tables["nodes"], tables["pairs"], tables["rulings"], judge)
+    entities, matches = resolve(tables["nodes"], tables["pairs"], judge)
     return {"entities": by(entities, "id"), "matches": by(matches, "left")}
 
 

@@ -56,8 +56,9 @@ def choose_fields(products: DataFrame, settings: MatchSettings) -> tuple[tuple[s
     return tuple(dict.fromkeys(chosen)) or ("title",), everything.products
 
 
-def record_inputs(products: DataFrame, layout: Layout, settings: MatchSettings) -> DataFrame:
-    """The columns that `records.encode` reads."""
+def record_inputs(products: DataFrame, layout: Layout, settings: MatchSettings, settled: Column) -> DataFrame:
+    """The columns that `records.encode` reads. `settled` is a number for the stored entity, or 0."""
     domain = field_column(settings.domain) if settings.domain else F.lit(None).cast("string")
     fields = [F.substring(field_column(name), 1, LONG_TEXT).alias(layout.column(name)) for name in layout.fields]
-    return products.select(key_hash().alias("id"), *KEY, "parent_id", "currency", domain.alias("domain"), *fields)
+    labels = ["parent_id", "currency", domain.alias("domain"), settled.cast("long").alias("settled")]
+    return products.select(key_hash().alias("id"), *KEY, *labels, *fields)

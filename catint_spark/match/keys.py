@@ -6,11 +6,12 @@ import numpy as np
 import pyarrow as pa
 
 from catint_spark.compute.arrays import Ragged
-from catint_spark.match.columns import TOKEN_BITS, as_sets, batch_of, one_where, side_by_side, tokens, values
+from catint_spark.match.columns import TOKEN_BITS, as_sets, as_token, batch_of, one_where, side_by_side, tokens, values
 from catint_spark.match.rarity import Rarity
 from catint_spark.text.hashing import combine, mix
 
 SINGLE_KEYS = 10
+SPARE_KEYS = 4
 PAIRED_WORDS = 5
 SMALL_BLOCK = 200  # a commoner token is a key only together with a second one
 SPLIT_FROM = 32
@@ -18,35 +19,49 @@ SKETCH_BITS = 512
 # The most bits that a token of each set may put in a sketch.
 SKETCHED = {"words": 4, "codes": 4, "joints": 4, "values": 3, "grams": 1}
 
+ENTRY = pa.schema(
+    [
+        *((name, pa.int64()) for name in ("id", "source", "gtin", "order")),
+        *((name, pa.binary()) for name in ("sketch", "keys", "spare_keys")),
+    ]
+)
+
 
 def index_entries(records: pa.RecordBatch, rarity: Rarity) -> pa.RecordBatch:
-    """Each record's `id`, `source`, `gtin`, `sketch`, `order` within a block, and `keys`."""
+    """An `ENTRY` for each record. `order` is its place within a block.
+
+    Spare keys come from tokens that no other record holds, and serve when a later night brings one that does.
+    """
     title, gtins = tokens(records, "words"), rarity.telling_gtins(records)
     words = side_by_side([title, tokens(records, "values")])
-    rarest = _rarest(
-        as_sets(side_by_side([words, tokens(records, "codes"), tokens(records, "joints")])), rarity, SINGLE_KEYS
-    )
-    singles = rarest.filter(rarity.counts(rarest.values) <= SMALL_BLOCK)
-    keys = side_by_side(
-        [
-            singles.with_values(mix(singles.values)),
-            *_paired(_rarest(words, rarity, PAIRED_WORDS), rarity),
-            one_where(title.lengths > 0, title.with_values(mix(title.values)).sums()),
-            one_where(gtins > 0, combine(gtins, 1)),
-        ]
-    )
+    named = as_sets(side_by_side([words, tokens(records, "codes"), tokens(records, "joints")]))
+    rarest, unique = _rarest(named, rarity, SINGLE_KEYS), named.filter(~rarity.is_shared(named.values))
+    keys = [
+        rarest.filter(rarity.counts(rarest.values) <= SMALL_BLOCK),
+        *_paired(_rarest(words, rarity, PAIRED_WORDS), rarity),
+        one_where(title.lengths > 0, as_token(title.with_values(mix(title.values)).sums())),
+        one_where(gtins > 0, as_token(mix(gtins))),
+    ]
+
+    def within_domain(held: Ragged) -> pa.Array:
+        return held.with_values(
+            combine(held.values, values(records, "domain")[held.rows()]).astype(np.int32)
+        ).to_binary()
+
+    sketches = _sketches(records, rarity)
     return batch_of(
         id=records["id"],
         source=records["source"],
         gtin=gtins,
-        sketch=_sketches(records, rarity),
         order=_order(title, rarity),
-        keys=keys.with_values(combine(keys.values, values(records, "domain")[keys.rows()])).to_binary(),
+        sketch=Ragged.from_lengths(sketches.ravel(), np.full(len(sketches), sketches.shape[1])).to_binary(),
+        keys=within_domain(side_by_side(keys)),
+        spare_keys=within_domain(unique.filter(unique.positions() < SPARE_KEYS)),
     )
 
 
-def keys_of(entries: pa.RecordBatch) -> Ragged:
-    return Ragged.from_binary(entries["keys"], np.int64)
+def sketches_of(entries: pa.RecordBatch) -> np.ndarray:
+    return Ragged.from_binary(entries["sketch"], np.uint64).values.reshape(-1, SKETCH_BITS // 64)
 
 
 def _rarest(held: Ragged, rarity: Rarity, count: int) -> Ragged:
@@ -63,7 +78,9 @@ def _paired(rarest: Ragged, rarity: Rarity) -> list[Ragged]:
     for first, second in combinations(range(PAIRED_WORDS), 2):
         rarer, commoner = padded[rarest.offsets[:-1] + first], padded[rarest.offsets[:-1] + second]
         keys.append(
-            one_where((rarest.lengths > second) & (rarity.counts(rarer) > SPLIT_FROM), combine(rarer, commoner))
+            one_where(
+                (rarest.lengths > second) & (rarity.counts(rarer) > SPLIT_FROM), as_token(combine(rarer, commoner))
+            )
         )
     return keys
 
@@ -81,7 +98,7 @@ def _order(words: Ragged, rarity: Rarity) -> np.ndarray:
 
 
 def _sketches(records: pa.RecordBatch, rarity: Rarity) -> np.ndarray:
-    """(records, SKETCH_BITS / 64): a rarer token sets more bits, so shared bits estimate the TF-IDF cosine."""
+    """(records, bytes): a rarer token sets more bits, so shared bits estimate the TF-IDF cosine."""
     bits = np.zeros((records.num_rows, SKETCH_BITS), bool)
     for name, most in SKETCHED.items():
         held = tokens(records, name)
@@ -89,4 +106,4 @@ def _sketches(records: pa.RecordBatch, rarity: Rarity) -> np.ndarray:
         rounding = (held.values >> (TOKEN_BITS - 8)).astype(np.float32) / 256
         drawn = Ragged.ranges(held.values.astype(np.int64) << 3, (shares * most + rounding).astype(int))
         bits[np.repeat(held.rows(), drawn.lengths), mix(drawn.values).view(np.int64) & (SKETCH_BITS - 1)] = True
-    return np.packbits(bits, axis=1).view(np.uint64)
+    return np.packbits(bits, axis=1)

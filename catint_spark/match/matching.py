@@ -6,7 +6,8 @@ from typing import cast
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
 
 from catint_spark.compute.arrays import concatenate
 from catint_spark.compute.blocks import Blocks
@@ -46,12 +47,11 @@ class Matching:
     compared: Blocks[Tables]
     tally: dict[str, int]
 
-    def resolve(self, rulings: DataFrame | None = None) -> Resolved:
-        """`rulings` holds pairs that people have decided: `left` and `right` as key hashes, and `same`."""
+    def resolve(self) -> Resolved:
         nodes = self.records.map(lambda records: records.select(NODE_COLUMNS))
         pairs = self.compared.map(lambda tables: tables["pairs"])
         rows = self.tally["records"] + self.tally["plausible_pairs"]
-        return find_entities(nodes, pairs, rulings, self.judge, self.candidates.exchange, rows)
+        return find_entities(nodes, pairs, self.judge, self.candidates.exchange, rows)
 
 
 def match(products: DataFrame, settings: MatchSettings, language: str, judge: Judge | None = None) -> Matching:
@@ -63,7 +63,7 @@ def match(products: DataFrame, settings: MatchSettings, language: str, judge: Ju
         layout, size = judge.classifier.layout, products.count()
     if not size:
         raise UserError("There are no products to match.")
-    records = Blocks.of(record_inputs(products, layout, settings)).map(partial(encode, layout=layout)).keep()
+    records = encoded(products, layout, settings, F.lit(0)).keep()
     counts = records.sum(partial(count_tokens, layout=layout, bits=table_bits(size)))
     rarity = Shared(Rarity.of(np.asarray(counts), size))
     candidates = Candidates(exchange_for(products, size), layout, rarity, floor_for(settings))
@@ -73,6 +73,10 @@ def match(products: DataFrame, settings: MatchSettings, language: str, judge: Ju
     share = sample.num_rows / tally["plausible_pairs"] if sample.num_rows else 1.0
     judge = judge or Judge.learn(sample, share, layout, rarity.value, settings)
     return Matching(candidates, judge, records, entries, compared, tally | {"records": size})
+
+
+def encoded(products: DataFrame, layout: Layout, settings: MatchSettings, settled: Column) -> Blocks[pa.RecordBatch]:
+    return Blocks.of(record_inputs(products, layout, settings, settled)).map(partial(encode, layout=layout))
 
 
 def exchange_for(products: DataFrame, size: int) -> Exchange:

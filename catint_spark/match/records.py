@@ -27,7 +27,7 @@ _EDITIONS = "pro plus max mini ultra lite air upgrade bundle refurbished men wom
 
 
 def encode(batch: pa.RecordBatch, layout: Layout) -> pa.RecordBatch:
-    """From `id`, the product's key, `parent_id`, `currency`, `domain` and the layout's fields.
+    """From the columns of `fields.record_inputs`.
 
     A set of tokens is a binary cell of sorted hashes. Records without a title field are titled by all their text.
     """
@@ -52,7 +52,7 @@ def encode(batch: pa.RecordBatch, layout: Layout) -> pa.RecordBatch:
     sets |= {layout.column(name): _grams(words) for name, words in detail_words.items()}
     searched = [detail_words["mpn"], title_words] if "mpn" in details else [title_words]
     return batch_of(
-        **{name: batch[name] for name in ("id", "provider", "product_id")},
+        **{name: batch[name] for name in ("id", "provider", "product_id", "settled")},
         **{name: as_sets(held).to_binary() for name, held in sets.items()},
         **_code_columns(title, field("mpn"), searched),
         **_labels(batch),

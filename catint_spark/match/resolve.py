@@ -4,21 +4,15 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from catint_spark.compute.components import smallest_connected
 from catint_spark.match import paper
-from catint_spark.match.columns import batch_of, rows_of, sorted_by, values, with_columns
+from catint_spark.match.columns import rows_of, sorted_by, values, with_columns
 from catint_spark.match.graph import CANNOT_LINK, Constraints, Links, merge
 from catint_spark.match.model import Judge
 from catint_spark.settings.match import CONFLICTS
 
-NODE_COLUMNS = ["id", "provider", "product_id", "source", "parent", "specs"]
+NODE_COLUMNS = ["id", "provider", "product_id", "source", "parent", "specs", "settled"]
 REVIEW_SHARE = 0.7  # of the threshold: a pair that scores this much and does not merge is shown to a person
 _NEVER = 1e6  # a penalty that no score overcomes
-
-
-def no_rulings() -> pa.RecordBatch:
-    """People's word on pairs: `same` forces two records together, and its opposite keeps them apart."""
-    return batch_of(left=np.zeros(0, np.int64), right=np.zeros(0, np.int64), same=np.zeros(0, bool))
 
 
 def is_notable(pairs: pa.RecordBatch, judge: Judge) -> np.ndarray:
@@ -27,25 +21,16 @@ def is_notable(pairs: pa.RecordBatch, judge: Judge) -> np.ndarray:
     return is_close | values(pairs, "same_gtin")
 
 
-def resolve(
-    nodes: pa.RecordBatch, pairs: pa.RecordBatch, rulings: pa.RecordBatch, judge: Judge
-) -> tuple[pa.RecordBatch, pa.RecordBatch]:
+def resolve(nodes: pa.RecordBatch, pairs: pa.RecordBatch, judge: Judge) -> tuple[pa.RecordBatch, pa.RecordBatch]:
     """Each node's `entity`, which is the smallest id in it; and the notable pairs, with keys and `merged`.
 
-    Nodes may have the column `settled`, a stored entity or else 0. Those stay together, and never join another.
+    Nodes with equal `settled` are a stored entity: they stay together, and never join another. 0 stands for none.
     """
     nodes = sorted_by(nodes, "id")
-    ids = values(nodes, "id")
+    ids, settled = values(nodes, "id"), values(nodes, "settled")
     pairs, left, right = _among(pairs, ids)
-    rulings, ruled_left, ruled_right = _among(rulings, ids)
-    same, scores = values(rulings, "same"), _scores(pairs, left, right, len(ids), judge)
-    links = Links(
-        np.append(left, ruled_left[~same]),
-        np.append(right, ruled_right[~same]),
-        np.append(scores, np.full(np.count_nonzero(~same), CANNOT_LINK)),
-    )
-    settled = values(nodes, "settled") if "settled" in nodes.schema.names else np.zeros(len(ids), np.int64)
-    groups = _first_groups(settled, ruled_left[same], ruled_right[same])
+    links = Links(left, right, _scores(pairs, left, right, len(ids), judge))
+    groups = np.where(settled != 0, rows_of(settled, settled), np.arange(len(ids)))
     groups = merge(ids, groups, links, _constraints(nodes, settled, judge), judge.settings.threshold)
     merged = groups[left] == groups[right]
     shown = np.flatnonzero(is_notable(pairs, judge) & (~merged | (values(pairs, "score") >= judge.settings.threshold)))
@@ -76,16 +61,6 @@ def _scores(pairs: pa.RecordBatch, left: np.ndarray, right: np.ndarray, nodes: i
         )
         scores = np.where(survivor[left] == survivor[right], np.maximum(scores, threshold), 0)
     return np.where(is_apart, CANNOT_LINK, scores)
-
-
-def _first_groups(settled: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """The groups before any score counts: the stored entities, and the pairs that must link."""
-    rows = np.flatnonzero(settled)
-    firsts = rows[rows_of(settled[rows], settled[rows])]
-    linked, smallest = smallest_connected(np.append(left, rows), np.append(right, firsts))
-    groups = np.arange(len(settled))
-    groups[linked] = smallest
-    return groups
 
 
 def _constraints(nodes: pa.RecordBatch, settled: np.ndarray, judge: Judge) -> Constraints:

@@ -1,0 +1,107 @@
+"""Matching the changed products alone, against the stored index. Stored entities neither split nor merge."""
+
+from functools import partial
+from typing import cast
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame, Window
+from pyspark.sql import functions as F
+
+from catint_spark.compute.blocks import Blocks
+from catint_spark.compute.models import read_model
+from catint_spark.compute.platform import Shared, materialize
+from catint_spark.match.candidates import Candidates
+from catint_spark.match.columns import side_by_side, tokens, with_columns
+from catint_spark.match.entities import EDGE
+from catint_spark.match.keys import ENTRY, index_entries
+from catint_spark.match.matching import Matching, encoded, exchange_for, floor_for, sample_pairs
+from catint_spark.match.model import Judge
+from catint_spark.match.rarity import Rarity, table_bits
+from catint_spark.products import key_hash
+from catint_spark.schema import KEY
+from catint_spark.stage import Catalog, Changes, StageResult
+
+MODEL, INDEX = "match_model", "match_index"
+# The entries that have changed since the fit, so that no night rewrites the index. A retired one has no keys.
+INDEX_CHANGES = "match_index_changes"
+_NEIGHBOURS_EACH = 10  # about how many stored records a fresh one brings into the comparison
+
+
+def update(catalog: Catalog, changes: Changes) -> StageResult:
+    state = read_model(_stored(catalog, MODEL))
+    judge, rarity = Judge.from_state(state, catalog.settings.match), Shared(Rarity(state["levels"], state["records"]))
+    stale = changes.stale.select(key_hash().alias("id"))
+    earlier = catalog.stored(INDEX_CHANGES)
+    earlier = (_stored(catalog, INDEX).limit(0) if earlier is None else earlier).join(stale, "id", "left_anti")
+    records = encoded(changes.fresh, judge.classifier.layout, judge.settings, F.lit(0))
+    entries = materialize(records.rows(lambda batch: index_entries(batch, rarity.value), ENTRY))
+    tables = {
+        "entities": _stored(catalog, "entities").join(changes.stale, KEY, "left_anti"),
+        "matches": _without_stale(_stored(catalog, "matches"), changes.stale),
+        INDEX_CHANGES: earlier.unionByName(stale.join(entries, "id", "left")),
+    }
+    wanted = Blocks.of(entries).sum(partial(_key_filter, table_bits(16 * changes.count)), np.bitwise_or)
+    if wanted is None:
+        return StageResult(tables, summary=f"{changes.count:,} offers retired")
+
+    replaced = F.broadcast(earlier.select("id").union(stale))
+    index = _stored(catalog, INDEX).join(replaced, "id", "left_anti").unionByName(earlier.dropna())
+    size = min(_NEIGHBOURS_EACH * changes.count, catalog.size)
+    candidates = Candidates(exchange_for(index, size), judge.classifier.layout, rarity, floor_for(judge.settings))
+    sides = [(entries, True), (index, False)]
+    found = candidates.find(*(Blocks.of(side).map(partial(_hits, wanted, fresh)) for side, fresh in sides)).keep()
+    involved = _involved(catalog, changes, tables["entities"], found.rows(lambda found: found["pairs"], EDGE))
+    settled = F.when(F.col("stored_id").isNotNull(), F.xxhash64("stored_id")).otherwise(0)
+    records = encoded(involved, judge.classifier.layout, judge.settings, settled).keep()
+    compared = candidates.compare(found, records).keep()
+    tally = sample_pairs(compared)[1] | {"records": size}
+    resolved = Matching(candidates, judge, records, Blocks.of(entries), compared, tally).resolve()
+    tables["entities"] = tables["entities"].unionByName(_fresh_entities(resolved.entities, involved))
+    tables["matches"] = tables["matches"].unionByName(resolved.matches)
+    counts = resolved.counts()
+    facts = {name: (tally | counts)[name] for name in ("pairs", "sketch_pairs", "largest_block", "accepted", "review")}
+    return StageResult(tables, facts, f"{counts['accepted']:,} new matches, and {counts['review']:,} pairs to review")
+
+
+def _stored(catalog: Catalog, name: str) -> DataFrame:
+    return cast(DataFrame, catalog.stored(name))
+
+
+def _without_stale(matches: DataFrame, stale: DataFrame) -> DataFrame:
+    for side in ("left", "right"):
+        is_stale = (F.col(f"{side}_provider") == F.col("provider")) & (F.col(f"{side}_id") == F.col("product_id"))
+        matches = matches.join(stale, is_stale, "left_anti")
+    return matches
+
+
+def _key_filter(bits: int, entries: pa.RecordBatch) -> np.ndarray:
+    """A Bloom filter of these entries' keys, as bytes."""
+    held = np.zeros(2**bits, bool)
+    for name in ("keys", "spare_keys"):
+        held[tokens(entries, name).values & (2**bits - 1)] = True
+    return np.packbits(held, bitorder="little")
+
+
+def _hits(wanted: np.ndarray, fresh: bool, entries: pa.RecordBatch) -> pa.RecordBatch:
+    """The entries with only those keys that a fresh record may hold."""
+    keys = side_by_side([tokens(entries, "keys"), tokens(entries, "spare_keys")])
+    keys = keys.filter(wanted[keys.values >> 3 & (len(wanted) - 1)] >> (keys.values & 7) & 1 == 1)
+    return with_columns(entries.select(ENTRY.names), keys=keys.to_binary(), fresh=np.full(len(keys), fresh))
+
+
+def _involved(catalog: Catalog, changes: Changes, entities: DataFrame, pairs: DataFrame) -> DataFrame:
+    """The fresh products, and with their `stored_id` all members of the entities that they might join."""
+    ends = F.broadcast(pairs.select(F.explode(F.array("left", "right")).alias("end")).distinct())
+    touched = entities.join(ends, key_hash() == F.col("end"), "left_semi").select("entity_id")
+    members = entities.join(F.broadcast(touched), "entity_id", "left_semi").withColumnRenamed("entity_id", "stored_id")
+    stored = catalog.products.join(F.broadcast(members), KEY, "inner")
+    return materialize(stored.unionByName(changes.fresh, allowMissingColumns=True))
+
+
+def _fresh_entities(groups: DataFrame, involved: DataFrame) -> DataFrame:
+    """A new group's label is marked, since the same content may have seeded a stored id."""
+    joined = F.max("stored_id").over(Window.partitionBy("entity_id"))
+    rows = groups.join(involved.select(*KEY, "stored_id"), KEY, "inner")
+    labelled = rows.withColumn("entity_id", F.coalesce(joined, F.concat(F.lit("new-"), "entity_id")))
+    return labelled.where(F.col("stored_id").isNull()).select(*KEY, "entity_id")

@@ -1,0 +1,35 @@
+"""The paper's online case: what several sources answered to one query, without the duplicates."""
+
+from collections.abc import Mapping
+from functools import reduce
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from catint_spark.errors import UserError
+from catint_spark.match.estimator import Matcher
+from catint_spark.match.golden import golden_records
+from catint_spark.products import as_products
+from catint_spark.schema import KEY, PRODUCT
+from catint_spark.settings.match import MatchSettings
+from catint_spark.settings.run import TextSettings
+
+
+def dedupe(
+    results: DataFrame | Mapping[str, DataFrame],
+    settings: MatchSettings | None = None,
+    text: TextSettings | None = None,
+) -> DataFrame:
+    """One row for each distinct product: the columns of `golden`, and `offers`, the keys of the rows behind it.
+
+    `results` holds a DataFrame for each source, or is one DataFrame, with a `provider` column if it has several.
+    """
+    sources = results if isinstance(results, Mapping) else {"feed": results}
+    if not sources:
+        raise UserError("dedupe needs the results of at least one source.")
+    frames = [as_products(frame, name).select(*PRODUCT.names) for name, frame in sources.items()]
+    products = reduce(lambda one, other: one.union(other), frames)
+    matcher = Matcher(settings, text).fit(products)
+    entities = matcher.transform(products)
+    offers = entities.groupBy("entity_id").agg(F.sort_array(F.collect_list(F.struct(*KEY))).alias("offers"))
+    return golden_records(products, entities, None, matcher.settings).join(offers, "entity_id", "inner")
