@@ -1,7 +1,6 @@
 """A finished run's tables, joined in the ways that the exports, the review and the report all need."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
@@ -24,6 +23,7 @@ class Results:
         self.warehouse, self.spark = warehouse, warehouse.spark
         self.run = run or warehouse.require_last()
         self.settings = build_settings(self.run.settings)
+        self.fields = list(dict.fromkeys(map(field_name, self.settings.export.fields)))
         self.providers = {name: state["products"] for name, state in self.run.state["providers"].items()}
 
     def table(self, name: str) -> DataFrame | None:
@@ -40,14 +40,14 @@ class Results:
             raise UserError(f"There is no provider {name}.{suggestion(name, self.providers)}")
 
     def show_fields(self, names: Iterable[str] | None) -> None:
-        """Choose the feeds' other columns that may be shown, in place of the run's `export.fields`."""
-        shown = tuple(dict.fromkeys(map(field_name, self.settings.export.fields if names is None else names)))
-        if shown and names is not None:
-            keys = self.require("products").select(F.explode(F.map_keys("fields"))).distinct()
-            known = sorted(row[0] for row in keys.collect())
-            for name in set(shown) - set(known):
-                raise UserError(f"There is no field {name}.{suggestion(name, known)} There are: {', '.join(known)}.")
-        self.settings = replace(self.settings, export=replace(self.settings.export, fields=shown))
+        """Choose the fields that may be shown, in place of the run's `export.fields`."""
+        if names is None:
+            return
+        self.fields = list(dict.fromkeys(map(field_name, names)))
+        keys = self.require("products").select(F.explode(F.map_keys("fields"))).distinct()
+        known = sorted(row[0] for row in keys.collect())
+        for name in set(self.fields) - set(known):
+            raise UserError(f"There is no field {name}.{suggestion(name, known)} There are: {', '.join(known)}.")
 
     def by_product(self, name: str, **columns: str) -> DataFrame:
         """The key and these columns of a table. Where the table is absent, no rows, of the given types."""
@@ -61,6 +61,7 @@ class Results:
         """Every product with `entity_id`, `breadcrumb`, and its place in the master's taxonomy.
 
         `label` is the master file's category, `guess` the best one, and `category` the one that is safe to publish.
+        `fields` holds only those that may be shown, and `own_fields` all.
         """
         kinds = {"category": "string", "confidence": "double", "decision": "string", "safe_category": "string"}
         placed = self.by_product("categories", **kinds, basis="string").withColumnRenamed("category", "guess")
@@ -72,6 +73,8 @@ class Results:
             "guess": F.coalesce("guess", label()),
             "category": safe,
         }
+        columns["own_fields"] = F.col("fields")
+        columns["fields"] = F.map_filter("fields", lambda name, _: name.isin(self.fields))
         return joined.withColumns(columns).join(self.by_product("entities", entity_id="string"), KEY, "left")
 
     def attributes(self) -> DataFrame:
@@ -88,6 +91,10 @@ def with_sides(pairs: DataFrame, products: DataFrame) -> DataFrame:
     for side in SIDES:
         pairs = pairs.join(on_side(side, products), [f"{side}_provider", f"{side}_id"], "inner")
     return pairs
+
+
+def price_text() -> Column:
+    return F.when(F.col("price").isNotNull(), F.concat_ws(" ", F.format_number("price", 2), "currency"))
 
 
 def is_under(path: Column, ancestor: str) -> Column:

@@ -14,9 +14,11 @@ _BATCH_ROWS = 10_000
 def stream_batches(frame: DataFrame) -> Iterator[pa.RecordBatch]:
     """The rows in order. Spark's own iterator makes a Python object of every row, so each row here is a whole batch."""
     schema = arrow_schema(frame)
+    numbered = frame.toDF(*(f"c{place}" for place in range(len(schema))))  # mapInArrow misreads a name with a dot
+    numbered_schema = arrow_schema(numbered)
 
     def pack(batch: pa.RecordBatch) -> Columns:
-        return {"batch": [as_batch(batch, schema).serialize().to_pybytes()]}
+        return {"batch": [as_batch(batch, numbered_schema).serialize().to_pybytes()]}
 
-    for row in map_batches(frame, pack, _PACKED, _BATCH_ROWS).toLocalIterator(prefetchPartitions=True):
+    for row in map_batches(numbered, pack, _PACKED, _BATCH_ROWS).toLocalIterator(prefetchPartitions=True):
         yield pa.ipc.read_record_batch(pa.py_buffer(row.batch), schema)

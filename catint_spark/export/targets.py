@@ -9,6 +9,7 @@ from catint_spark.errors import UserError
 from catint_spark.feeds.source import Source
 
 TABLE_ENDINGS = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
+PAGE_ENDINGS = (".html", ".htm")
 _MORE_ENDINGS = {"catalog": (".xml",), "merchant": (".xml",), "taxonomy": (".txt",)}
 
 

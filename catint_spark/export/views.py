@@ -3,10 +3,12 @@
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from catint_spark.categorize.stage import MODEL
 from catint_spark.feeds.headers import field_name
 from catint_spark.match.golden import golden_records
 from catint_spark.products import is_master
 from catint_spark.results import CORRECTION, Results
+from catint_spark.review.taxonomy import known_categories
 from catint_spark.schema import KEY
 
 _DESCRIBED = ["title", "description", "brand", "category", "price", "currency", "gtin", "mpn", "url", "image"]
@@ -39,7 +41,7 @@ def master(results: Results) -> DataFrame:
     products = results.offers().where(is_master())
     # A model's guess would come back as a label.
     category = F.when(F.col("basis") == CORRECTION, F.col("guess")).otherwise(F.col("label"))
-    placed = products.withColumn("category", category)
+    placed = products.withColumns({"category": category, "fields": F.col("own_fields")})
     corrected = results.attributes().where(F.col("source") == CORRECTION)
     placed = placed.join(_as_map(corrected, KEY), KEY, "left")
     names = placed.select(F.explode(F.map_keys("fields"))).union(placed.select(F.explode(F.map_keys("attributes"))))
@@ -48,6 +50,20 @@ def master(results: Results) -> DataFrame:
     spelled = {field_name(name): name for name in sorted(_distinct(names), key=lambda name: name != field_name(name))}
     others = [_value(name).alias(field) for field, name in sorted(spelled.items()) if field not in ("id", *own)]
     return placed.select(F.col("product_id").alias("id"), *own, *others)
+
+
+def taxonomy(results: Results) -> DataFrame:
+    """The categories that runs use now, with the number of products in each."""
+    counts = results.offers().groupBy(F.col("guess").alias("path")).agg(F.count("*").alias("products")).dropna()
+    if (model := results.table(MODEL)) is None:
+        return counts.select(F.lit(None).cast("string").alias("category_id"), "path", "products")
+    return known_categories(model).join(counts, "path", "left").fillna(0).select("category_id", "path", "products")
+
+
+def taxonomy_line() -> Column:
+    """As `--taxonomy` reads it: Google's form for a numbered category, and Shopify's for one of its own."""
+    joint = F.when(F.col("category_id").startswith("gid:"), " : ").otherwise(" - ")
+    return F.coalesce(F.concat("category_id", joint, "path"), "path")
 
 
 def _published_records(results: Results) -> DataFrame:
@@ -83,9 +99,9 @@ def _value(name: str) -> Column:
 
 def _widened(results: Results, rows: DataFrame, columns: list[str], attributes: DataFrame, key: list[str]) -> DataFrame:
     """A column for each attribute and each listed field."""
-    listed = results.settings.export.fields
+    listed = results.fields
     learned = _distinct(results.attributes().select("attribute"))
     names = [*learned, *(name for name in listed if name not in map(field_name, learned))]
-    rows = rows.withColumn("fields", F.map_filter("fields", lambda name, _: name.isin(list(listed))))
+    rows = rows.withColumn("fields", F.map_filter("fields", lambda name, _: name.isin(listed)))
     extra = [_value(name).alias(f"{name}_attribute" if name in (*columns, "change") else name) for name in names]
     return rows.join(_as_map(attributes, key), key, "left").select(*columns, *extra)

@@ -28,6 +28,11 @@ def _labels(model: DataFrame) -> dict[str, Any]:
     return read_model(model.where(F.col("name") == _LABELS))[_LABELS]
 
 
+def known_categories(model: DataFrame) -> DataFrame:
+    ids = _labels(model)["categories"]
+    return from_columns(model.sparkSession, {"category_id": list(ids.values()), "path": list(ids)}, TAXONOMY)
+
+
 def expecting_children(model: DataFrame, rulings: Rulings) -> DataFrame:
     """The categorizer doubts every label of a leaf that has gained children. A proposal moves only its members."""
     labels = _labels(model)

@@ -1,0 +1,135 @@
+"""What the report shows. Every query here returns a bounded number of rows, whatever the catalog's size."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from pyspark.sql import DataFrame, Window
+from pyspark.sql import functions as F
+
+from catint_spark.attributes.comparison import compare
+from catint_spark.compute.platform import materialize
+from catint_spark.products import is_master, key_hash
+from catint_spark.results import CORRECTION, SIDES, Results, price_text, with_sides
+from catint_spark.schema import KEY, PATH_SEPARATOR
+from catint_spark.taxonomy import lineage
+
+CHECKED = ["title", "description", "brand", "breadcrumb", "price", "gtin", "image", "url"]
+PROVIDERS, CHANGES, TREE_NODES, ENTITIES, OFFERS, COMPARED = 500, 100, 6_000, 48, 4, 400
+NAME_LENGTH = 60
+BINS = 100
+
+Rows = list[dict[str, Any]]
+
+
+def _rows(frame: DataFrame) -> Rows:
+    return [row.asDict(recursive=True) for row in frame.collect()]
+
+
+class Facts:
+    def __init__(self, results: Results) -> None:
+        self.results = results
+        lacks = F.array(*(F.col(name).isNull().cast("int") for name in CHECKED)).alias("lacks")
+        narrow = [*KEY, "entity_id", "guess", "confidence", "decision", "basis", "price", "currency", lacks]
+        self.offers = materialize(results.offers().select(*narrow))
+
+    def totals(self) -> dict[str, int]:
+        decisions = [F.count_if(F.col("decision") == name).alias(name) for name in ("accepted", "review")]
+        return _rows(self.offers.agg(F.count_distinct("entity_id").alias("entities"), *decisions))[0]
+
+    def changes(self) -> Rows:
+        """Some of each kind."""
+        changes = self.results.require("changes").where(F.col("run_id") == self.results.run.run_id)
+        kinds = self.results.run.counts["changes"]
+        if not kinds:
+            return []
+        place = F.row_number().over(Window.partitionBy("change").orderBy(key_hash(), "attribute"))
+        some = changes.withColumn("place", place).where(F.col("place") <= min(CHANGES // len(kinds), 12))
+        titled = some.join(self.results.require("products").select(*KEY, "title"), KEY, "left")
+        return _rows(titled.orderBy("change", *KEY))
+
+    def providers(self) -> Rows:
+        quality = self.offers.groupBy("provider").agg(
+            F.count("*").alias("products"),
+            F.array(*(F.avg(F.col("lacks")[place]) for place in range(len(CHECKED)))).alias("missing"),
+            F.avg((F.col("decision") == "accepted").cast("int")).alias("accepted"),
+        )
+        # Only the reason is shown: a rejected row may hold any column.
+        reasons = self.results.require("rejects").groupBy("provider", "reason").count()
+        rejects = reasons.groupBy("provider").agg(
+            F.sum("count").alias("rejects"), F.max(F.struct("count", "reason"))["reason"].alias("reason")
+        )
+        joined = quality.join(rejects, "provider", "left").join(self._prices(), "provider", "left")
+        return _rows(joined.orderBy(~is_master(), F.desc("products"), "provider").limit(PROVIDERS))
+
+    def _prices(self) -> DataFrame:
+        """Among the products that another provider offers in the same currency."""
+        priced = self.offers.where((F.col("price") > 0) & F.col("entity_id").isNotNull())
+        lowest = priced.groupBy("entity_id", "currency", "provider").agg(F.min("price").cast("double").alias("price"))
+        market, price = Window.partitionBy("entity_id", "currency"), F.col("price")
+        rivals, total, least = (total.over(market) for total in (F.count("*"), F.sum(price), F.min(price)))
+        shared = lowest.withColumns({"rivals": rivals - 1, "others": total - price, "least": least}).where("rivals > 0")
+        return shared.groupBy("provider").agg(
+            F.count("*").alias("shared"),
+            F.avg((price == F.col("least")).cast("int")).alias("cheapest"),
+            (F.median(price * F.col("rivals") / F.col("others")) - 1).alias("premium"),
+        )
+
+    def taxonomy(self) -> dict[str, list]:
+        counts = self.offers.groupBy("guess").agg(F.count("*"), F.count_if(F.col("decision") == "review")).dropna()
+        return tree_of(counts.orderBy(F.desc("count(1)"), "guess").limit(10 * TREE_NODES).collect())
+
+    def confidence(self) -> dict[str, list]:
+        """For each bin, its products and their summed confidence, which is how many should be right."""
+        scored = self.offers.where(F.col("basis") != CORRECTION)
+        place = F.least(F.floor(F.col("confidence") * BINS), F.lit(BINS - 1))
+        found = {at: rest for at, *rest in scored.groupBy(place).agg(F.count("*"), F.sum("confidence")).collect()}
+        products, right = zip(*(found.get(at, (0, 0)) for at in range(BINS)), strict=True)
+        return {"products": list(products), "right": list(right)} if found else {}
+
+    def entities(self) -> Rows:
+        """Products with several offers, each with its offers and the evidence that joins them."""
+        if (matches := self.results.table("matches")) is None:
+            return []
+        sizes = self.offers.dropna(subset="entity_id").groupBy("entity_id").count().where("count > 1")
+        chosen = sizes.orderBy(F.least("count", F.lit(3)).desc(), F.xxhash64("entity_id")).limit(ENTITIES)
+        place = F.row_number().over(Window.partitionBy("entity_id").orderBy(~is_master(), *KEY))
+        members = self.results.offers().join(F.broadcast(chosen), "entity_id", "inner").withColumn("place", place)
+        shown = ["entity_id", "count", *KEY, "title", "guess", "fields", "price", "currency"]
+        members = materialize(
+            members.where(F.col("place") <= OFFERS).select(*shown, "place", price_text().alias("cost"))
+        )
+        entities: dict[str, dict[str, Any]] = {}
+        for offer in _rows(members.orderBy(F.xxhash64("entity_id"), "place")):
+            entities.setdefault(offer["entity_id"], {"offers": [], "pairs": []})["offers"].append(offer)
+        pairs = with_sides(matches.where("decision = 'accepted'"), F.broadcast(members.select(*KEY, "entity_id")))
+        for pair in _rows(pairs.orderBy(F.desc("score"), *(f"{side}_id" for side in SIDES))):
+            entities[pair["left_entity_id"]]["pairs"].append(pair)
+        return list(entities.values())
+
+    def comparison(self) -> Rows:
+        attributes, learned = self.results.table("attributes"), self.results.settings.attributes.columns
+        if attributes is None:
+            return []
+        attributes = attributes.where(F.col("attribute").isin(list(learned))) if learned else attributes
+        compared = compare(self.results.require("products"), attributes).limit(COMPARED)
+        return _rows(compared.select("attribute", F.substring("value", 1, NAME_LENGTH).alias("value"), "name", "share"))
+
+
+def tree_of(counts: Iterable[tuple[str, int, int]], most: int = TREE_NODES) -> dict[str, list]:
+    """The largest nodes with their totals, from the products and the doubtful ones of each category. -1 is the root."""
+    products: Counter[str] = Counter()
+    doubtful: Counter[str] = Counter()
+    for category, size, in_review in counts:
+        products.update(dict.fromkeys(lineage(category), size))
+        doubtful.update(dict.fromkeys(lineage(category), in_review))
+    # No child is larger or shorter than its parent, so every node that is kept has its parent.
+    paths = sorted(products, key=lambda path: (-products[path], len(path), path))[:most]
+    places = {path: place for place, path in enumerate(paths)}
+    parents, _, names = zip(*(path.rpartition(PATH_SEPARATOR) for path in paths), strict=True) if paths else ((),) * 3
+    return {
+        "names": [name[:NAME_LENGTH] for name in names],
+        "parents": [places.get(parent, -1) for parent in parents],
+        "products": [products[path] for path in paths],
+        "doubtful": [doubtful[path] for path in paths],
+    }

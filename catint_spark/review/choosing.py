@@ -1,0 +1,76 @@
+"""Which doubtful products to ask about: those whose answer settles the most doubt among products like them.
+
+The least confident products alone are poor questions, since they are mostly oddities that resemble nothing.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array, hstack, vstack
+
+from catint_spark.text.features import Channel, Features
+
+WEIGHTS = {Channel("title", "stems"): 1.0, Channel("title", "bigrams"): 0.5, Channel("title", "last"): 0.7}
+NEIGHBOURS = 50  # without a limit, a common word such as "organic" would make its products the best questions
+LEAST_SIMILAR = 0.15
+ALIKE = 0.4  # from here a product counts as one of a question's group
+OWN_WORTH = 1e-3  # puts the products that resemble nothing last, the most doubtful first
+_SLICE = 500
+
+
+class Choice(NamedTuple):
+    row: int
+    alike: np.ndarray  # the other rows that it stands for, the most similar first
+
+
+def title_vectors(features: Features) -> csr_array:
+    """TF-IDF of the terms that two or more of these products hold, at unit length."""
+    from sklearn.preprocessing import normalize
+
+    def weighted(channel: Channel) -> csr_array:
+        counts = features.counts(channel)
+        holders = np.bincount(counts.indices, minlength=counts.shape[1])[counts.indices]
+        counts.data = np.log1p(counts.data) * (np.log(counts.shape[0] / holders) + 1).astype(np.float32) * (holders > 1)
+        return normalize(counts) * WEIGHTS[channel]
+
+    return csr_array(normalize(hstack(list(map(weighted, WEIGHTS)), format="csr")))
+
+
+def nearest(vectors: csr_array) -> csr_array:
+    """(products, products): each one's cosine with its nearest others."""
+    count, transposed, parts = vectors.shape[0], csr_array(vectors.T), []
+    for start in range(0, count, _SLICE):
+        cosines = (vectors[start : start + _SLICE] @ transposed).toarray()
+        rows = np.arange(len(cosines))
+        cosines[rows, start + rows] = 0
+        least = np.partition(cosines, -min(NEIGHBOURS, count), axis=1)[:, [-min(NEIGHBOURS, count)]]
+        kept = cosines >= np.maximum(least, LEAST_SIMILAR)
+        parts.append(csr_array((np.minimum(cosines[kept].round(5), 1), np.nonzero(kept)), shape=cosines.shape))
+    return csr_array(vstack(parts))
+
+
+def choose(similar: csr_array, doubt: np.ndarray, count: int) -> list[Choice]:
+    """Greedily: an answer takes away its neighbours' doubt in proportion to their similarity."""
+    reach, doubt, is_open = similar * similar, doubt.astype(np.float32), np.ones(len(doubt), bool)
+    choices = []
+    for _ in range(count):
+        worth = doubt * (reach @ doubt + OWN_WORTH) * is_open
+        row = int(worth.argmax())
+        if worth[row] <= 0:
+            break
+        around = slice(*similar.indptr[row : row + 2])
+        neighbours, cosines = similar.indices[around], similar.data[around]
+        doubt[neighbours] *= 1 - cosines
+        doubt[row], is_open[row] = 0, False
+        order = np.argsort(-cosines, kind="stable")
+        choices.append(Choice(row, neighbours[order][cosines[order] >= ALIKE]))
+    return _disjoint(choices, ~is_open)
+
+
+def _disjoint(choices: list[Choice], is_taken: np.ndarray) -> list[Choice]:
+    """A product belongs to the first question that it is like."""
+    groups = []
+    for row, alike in choices:
+        groups.append(Choice(row, alike[~is_taken[alike]]))
+        is_taken[alike] = True
+    return groups

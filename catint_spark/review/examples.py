@@ -1,0 +1,55 @@
+"""The open proposals as a person reads them, with example products."""
+
+from dataclasses import dataclass
+
+from pyspark.sql import DataFrame, Window
+from pyspark.sql import functions as F
+
+from catint_spark.products import key_hash
+from catint_spark.results import Results
+from catint_spark.review.proposals import target_of
+from catint_spark.schema import KEY
+
+EXAMPLES = 5
+_HEADLINES = {
+    "split": "Split {name} off from {category}",
+    "merge": "Merge {category} into {name}",
+    "new_category": "Add {name} under {category}",
+    "misplaced": "Move products from {category} to {name}",
+}
+
+
+@dataclass(frozen=True)
+class ShownProposal:
+    proposal_id: str
+    kind: str
+    category: str | None
+    name: str
+    terms: list[str]
+    size: int
+    score: float
+    examples: list[str]
+
+    @property
+    def headline(self) -> str:
+        return _HEADLINES[self.kind].format(name=self.name, category=self.category or "the top level")
+
+    @property
+    def target(self) -> str:
+        return target_of(self.kind, self.category, self.name, None)
+
+
+def best_proposals(results: Results, limit: int, among: DataFrame | None = None) -> list[ShownProposal]:
+    """The best of each kind first. With `among`, only those that have one of these products."""
+    proposals, members = results.table("proposals"), results.table("proposal_members")
+    if proposals is None or members is None:
+        return []
+    if among is not None:
+        proposals = proposals.join(members.join(among, KEY, "left_semi"), "proposal_id", "left_semi")
+    best = proposals.orderBy("rank", F.desc("score"), "proposal_id").limit(limit)
+    place = F.row_number().over(Window.partitionBy("proposal_id").orderBy(key_hash()))
+    some = members.join(best, "proposal_id", "left_semi").withColumn("place", place).where(F.col("place") <= EXAMPLES)
+    titles = F.sort_array(F.collect_list("title")).alias("examples")
+    examples = results.require("products").join(some, KEY, "inner").groupBy("proposal_id").agg(titles)
+    shown = best.join(examples, "proposal_id", "inner").orderBy("rank", F.desc("score"), "proposal_id")
+    return [ShownProposal(*row) for row in shown.select(*ShownProposal.__annotations__).collect()]

@@ -1,0 +1,229 @@
+"""The review queue: what to ask a person, the most useful first."""
+
+from dataclasses import dataclass, replace
+from itertools import chain, zip_longest
+from typing import Any
+
+import numpy as np
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from catint_spark.compute.arrays import concatenate
+from catint_spark.compute.frames import collect
+from catint_spark.compute.platform import materialize
+from catint_spark.errors import UserError, suggestion
+from catint_spark.feeds.headers import field_name
+from catint_spark.products import is_master, key_hash
+from catint_spark.results import SIDES, Results, is_under, price_text, with_sides
+from catint_spark.review.answers import ATTRIBUTE, BREADCRUMB, CATEGORY, NO, PAIR, PROPOSAL
+from catint_spark.review.choosing import choose, nearest, title_vectors
+from catint_spark.review.examples import best_proposals
+from catint_spark.review.store import CORRECTIONS
+from catint_spark.schema import KEY
+from catint_spark.taxonomy import lineage, path_key
+from catint_spark.text.features import Features
+
+SAMPLE = "sample"
+# In the workbook's order. What one kind leaves unused goes to the others.
+SHARES = {SAMPLE: 1.0, BREADCRUMB: 0.05, CATEGORY: 0.6, PAIR: 0.15, ATTRIBUTE: 0.1, PROPOSAL: 0.1}
+MAX_QUESTIONS = 20_000
+POOL = 15_000  # doubtful products among which the questions are chosen
+TITLE_LENGTH = 300
+EXAMPLES = 3
+BREADCRUMB_DOUBTFUL, BREADCRUMB_AGREEMENT = 5, 0.6  # for a breadcrumb to be worth one answer
+
+
+@dataclass(frozen=True)
+class Question:
+    """A row of the workbook, in the order of its columns."""
+
+    question: str
+    title: str | None
+    details: str | None = None
+    suggestion: str | None = None
+    confidence: float | None = None
+    answer: str | None = None
+    new_name: str | None = None
+    why: str | None = None
+    stands_for: int = 1
+    provider: str | None = None
+    product_id: str | None = None
+    breadcrumb: str | None = None
+    attribute: str | None = None
+    other_provider: str | None = None
+    other_id: str | None = None
+    proposal_id: str | None = None
+
+
+def questions(
+    results: Results,
+    limit: int = 500,
+    provider: str | None = None,
+    category: str | None = None,
+    attribute: str | None = None,
+) -> list[Question]:
+    """With `attribute`, the queue starts with a sample of products to label for it."""
+    if not 1 <= limit <= MAX_QUESTIONS:
+        raise UserError(f"The number of questions is {limit:,}, but must be from 1 to {MAX_QUESTIONS:,}.")
+    queue = _Queue(results, limit, provider, category)
+    found = {
+        SAMPLE: queue.sample(attribute) if attribute else [],
+        BREADCRUMB: queue.breadcrumbs(),
+        CATEGORY: queue.categories(),
+        PAIR: queue.pairs(),
+        ATTRIBUTE: queue.attributes(),
+        PROPOSAL: queue.proposals(),
+    }
+    turns = sorted(((place + 1) / SHARES[kind], kind) for kind in SHARES for place in range(len(found[kind])))
+    taken = [kind for _, kind in turns[:limit]]
+    return [question for kind in SHARES for question in found[kind][: taken.count(kind)]]
+
+
+class _Queue:
+    def __init__(self, results: Results, limit: int, provider: str | None, category: str | None) -> None:
+        self.results, self.limit, self.is_filtered = results, limit, bool(provider or category)
+        wanted = F.lit(True)
+        if provider:
+            results.require_provider(provider)
+            wanted &= F.col("provider") == provider
+        if category:
+            wanted &= is_under(F.col("guess"), _spelled(category, results))
+        title = F.substring(F.coalesce("title", "description", "mpn", "gtin"), 1, TITLE_LENGTH).alias("title")
+        shown = [title, price_text().alias("price"), "language", "breadcrumb", "entity_id", wanted.alias("wanted")]
+        self.everything = materialize(results.offers().select(*KEY, *shown, "guess", "confidence", "decision"))
+        self.offers = self.everything.where("wanted")
+
+    def categories(self) -> list[Question]:
+        if (table := self.results.table("categories")) is None:
+            return []
+        others = F.array_join(F.transform("alternatives", lambda other: other["category"]), "; ")
+        why = F.concat_ws(". ", _said("Words: ", F.array_join("evidence", ", ")), _said("Or: ", others))
+        doubtful = table.where(F.col("decision") == "review").select(*KEY, why.alias("why"))
+        pool = self.offers.join(doubtful, KEY, "inner").withColumnRenamed("guess", "suggestion")
+        return self._representatives(CATEGORY, pool, self.limit)
+
+    def attributes(self) -> list[Question]:
+        is_doubtful = F.col("confidence") < self.results.settings.export.confidence
+        doubtful = self.results.attributes().where(is_doubtful).withColumnRenamed("value", "suggestion")
+        doubtful = doubtful.join(self.offers.drop("confidence"), KEY, "inner")
+        names = sorted(row.attribute for row in doubtful.select("attribute").distinct().collect())
+        each = [
+            self._representatives(ATTRIBUTE, doubtful.where(F.col("attribute") == name), self.limit, POOL // len(names))
+            for name in names
+        ]
+        return list(filter(None, chain.from_iterable(zip_longest(*each))))
+
+    def sample(self, attribute: str) -> list[Question]:
+        known = self.results.attributes().where(
+            (F.lower("attribute") == attribute.lower()) & (F.col("origin") == "given")
+        )
+        given = self.results.require("products").where(F.col("fields")[field_name(attribute)].isNotNull())
+        pool = self.offers.join(known.select(*KEY).union(given.select(*KEY)), KEY, "left_anti")
+        pool = pool.withColumns({"attribute": F.lit(attribute), "confidence": F.lit(0.0)})
+        return [replace(question, confidence=None) for question in self._representatives(ATTRIBUTE, pool, self.limit)]
+
+    def _representatives(self, kind: str, pool: DataFrame, count: int, size: int = POOL) -> list[Question]:
+        """One question for each group of alike products. `pool` has some of a question's columns."""
+        table = collect(pool.orderBy(key_hash()).limit(size))
+        if not table.num_rows:
+            return []
+        batch = concatenate(table.to_batches())
+        similar = nearest(title_vectors(Features(batch, self.results.settings.text.language)))
+        doubt = np.maximum(1 - np.asarray(batch["confidence"]), 0.01)
+        columns = [name for name in batch.schema.names if name in Question.__annotations__]
+        found = []
+        for row, alike in choose(similar, doubt, count):
+            details = "Like it: " + "; ".join(batch["title"].take(alike[:EXAMPLES]).to_pylist()) if len(alike) else None
+            cells: dict[str, Any] = {name: batch[name][row].as_py() for name in columns}
+            found.append(Question(kind, details=details, stands_for=1 + len(alike), **cells))
+        return found
+
+    def breadcrumbs(self) -> list[Question]:
+        """Those with many doubtful products, most of which point one way."""
+        offers = self.everything.where(~is_master() & F.col("breadcrumb").isNotNull() & F.col("guess").isNotNull())
+        counts = offers.groupBy("provider", "breadcrumb", "guess").agg(
+            F.count("*").alias("size"),
+            F.count_if((F.col("decision") == "review") & F.col("wanted")).alias("doubtful"),
+            F.min("title").alias("example"),
+        )
+        crumbs = counts.groupBy("provider", "breadcrumb").agg(
+            F.max(F.struct("size", "guess", "example")).alias("top"), *(F.sum(n).alias(n) for n in ("size", "doubtful"))
+        )
+        crumbs = crumbs.withColumn("share", F.col("top.size") / F.col("size"))
+        crumbs = crumbs.where((F.col("doubtful") >= BREADCRUMB_DOUBTFUL) & (F.col("share") >= BREADCRUMB_AGREEMENT))
+        return [
+            Question(
+                BREADCRUMB,
+                title=f"All of {row.provider}'s {row.breadcrumb}",
+                details=f"Such as: {row.top.example}",
+                suggestion=row.top.guess,
+                why=f"{row.share:.0%} of its {row.size:,} products point there, and {row.doubtful:,} are in doubt",
+                stands_for=row.size,
+                provider=row.provider,
+                breadcrumb=row.breadcrumb,
+            )
+            for row in crumbs.orderBy(F.desc("doubtful"), "provider", "breadcrumb").limit(self.limit).collect()
+        ]
+
+    def pairs(self) -> list[Question]:
+        """One answer settles all the pairs between two entities."""
+        if (matches := self.results.table("matches")) is None:
+            return []
+        offers = self.everything.select(*KEY, "title", "price", "entity_id", "wanted")
+        between = F.sort_array(F.array("left_entity_id", "right_entity_id")).alias("between")
+        pairs = with_sides(matches.where(F.col("decision") == "review"), offers).where("left_wanted or right_wanted")
+        shown = [f"{side}_{name}" for side in SIDES for name in ("provider", "id", "title", "price")]
+        best = F.max(F.struct("score", *shown, "evidence")).alias("best")
+        groups = pairs.groupBy(between).agg(best, F.count("*").alias("pairs"))
+        if (corrections := self.results.table(CORRECTIONS)) is not None:
+            apart = corrections.where((F.col("kind") == PAIR) & (F.col("answer") == NO))
+            apart = apart.select(*KEY, "other_provider", "other_id").toDF(*shown[:2], *shown[4:6])
+            groups = groups.join(with_sides(apart, offers).select(between), "between", "left_anti")
+        likeliest = groups.orderBy(F.desc(F.col("pairs") * F.col("best.score")), "between").limit(self.limit)
+        return [
+            Question(
+                PAIR,
+                title=_priced(row.left_title, row.left_price),
+                details=_priced(row.right_title, row.right_price),
+                confidence=row.score,
+                why=row.evidence,
+                stands_for=row.pairs,
+                provider=row.left_provider,
+                product_id=row.left_id,
+                other_provider=row.right_provider,
+                other_id=row.right_id,
+            )
+            for row in likeliest.select("best.*", "pairs").collect()
+        ]
+
+    def proposals(self) -> list[Question]:
+        among = self.offers if self.is_filtered else None
+        return [
+            Question(
+                PROPOSAL,
+                title=proposal.headline,
+                details="Such as: " + "; ".join(proposal.examples[:EXAMPLES]),
+                suggestion=proposal.target,
+                confidence=proposal.score,
+                why="Words: " + ", ".join(proposal.terms) if proposal.terms else None,
+                stands_for=proposal.size,
+                proposal_id=proposal.proposal_id,
+            )
+            for proposal in best_proposals(self.results, self.limit, among)
+        ]
+
+
+def _said(lead: str, text: Column) -> Column:
+    return F.when(text != "", F.concat(F.lit(lead), text))
+
+
+def _priced(title: str | None, price: str | None) -> str | None:
+    return f"{title} ({price})" if price else title
+
+
+def _spelled(category: str, results: Results) -> str:
+    used = results.offers().select("guess").dropna().distinct().collect()
+    paths = {path_key(path): path for (leaf,) in used for path in lineage(leaf)}
+    if path_key(category) not in paths:
+        raise UserError(f"No product is in the category {category!r}.{suggestion(category, paths.values())}")
+    return paths[path_key(category)]

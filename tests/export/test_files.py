@@ -1,0 +1,93 @@
+import csv
+import json
+from decimal import Decimal
+
+import openpyxl
+import pytest
+from pyarrow import parquet
+from pyspark.sql import functions as F
+from python_calamine import CalamineWorkbook
+
+from catint_spark import UserError
+from catint_spark.cli import execute
+from catint_spark.export import files
+from catint_spark.export.files import write_rows
+from catint_spark.export.since import changes_between
+from catint_spark.export.targets import replacing
+
+FORMULA = '=HYPERLINK("http://shop.example", "x")'
+ROWS = [
+    ("007", FORMULA, Decimal("4.2"), 2**62, ["a"]),
+    ("4006381333931", '<r>Größe</r>, "L"\nnext', None, -5, None),
+    ("8", "-5", Decimal("10"), 0, []),
+]
+
+
+@pytest.fixture
+def rows(spark):
+    return spark.createDataFrame(
+        ROWS, "id string, `a.title` string, price decimal(18,4), hash long, tags array<string>"
+    )
+
+
+def test_csv_keeps_formulas_as_text(rows, tmp_path):
+    assert write_rows(rows, tmp_path / "out.csv", "rows", ["id"]) == 3
+    with (tmp_path / "out.csv").open(encoding="utf-8", newline="") as file:
+        assert list(csv.reader(file))[1:] == [
+            ["007", "'" + FORMULA, "4.2", str(2**62), '["a"]'],
+            ["4006381333931", ROWS[1][1], "", "-5", ""],
+            ["8", "-5", "10", "0", "[]"],
+        ]
+
+
+def test_excel_keeps_text_ids_and_long_numbers(rows, tmp_path):
+    write_rows(rows, tmp_path / "out.xlsx", "rows", ["id"])
+    cells = CalamineWorkbook.from_path(tmp_path / "out.xlsx").get_sheet_by_index(0).to_python()
+    assert cells[1:3] == [["007", FORMULA, 4.2, str(2**62), '["a"]'], ["4006381333931", ROWS[1][1], "", -5, ""]]
+    first = openpyxl.load_workbook(tmp_path / "out.xlsx").active[2]
+    assert [(cell.data_type, cell.number_format) for cell in first[:2]] == [("s", "@")] * 2
+
+
+def test_parquet_and_json_lines_are_exact_in_any_number_of_parts(rows, tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "PART_ROWS", 1)
+    write_rows(rows, tmp_path / "out.parquet", "rows", ["id"])
+    assert sorted(tuple(row.values()) for row in parquet.read_table(tmp_path / "out.parquet").to_pylist()) == ROWS
+    write_rows(rows, tmp_path / "out.jsonl", "rows", [])
+    with (tmp_path / "out.jsonl").open(encoding="utf-8") as file:
+        assert sorted(tuple(json.loads(line, parse_float=Decimal).values()) for line in file) == ROWS
+
+
+def test_what_excel_cannot_hold_is_refused_before_it_starts(spark, tmp_path):
+    with pytest.raises(UserError, match="this export has 1,048,576"):
+        write_rows(spark.range(2**20), tmp_path / "out.xlsx", "rows", [])
+    with pytest.raises(UserError, match="a title has 40,000"):
+        write_rows(
+            spark.range(1).select(F.repeat(F.lit("x"), 40_000).alias("title")), tmp_path / "out.xlsx", "rows", []
+        )
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_failed_export_leaves_the_old_file(tmp_path):
+    (path := tmp_path / "out.csv").write_text("old")
+    with pytest.raises(ConnectionError), replacing(path) as draft:
+        draft.write_text("half")
+        raise ConnectionError
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_changes_without_a_key_are_whole_rows(spark):
+    before, now = (spark.createDataFrame([(n,) for n in some], "n long") for some in ([1, 2], [2, 3]))
+    assert sorted(map(tuple, changes_between(before, now, []).collect())) == [("added", 3), ("deleted", 1)]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["offers", "--to", "out.xml"], "must be one of .csv"),
+        (["catalog", "--to", "absent/out.csv"], "there is no folder"),
+        (["catalog", "--to", "out.csv", "--provider", "acme"], "only for the export review"),
+    ],
+)
+def test_a_mistake_in_the_arguments_needs_no_warehouse(arguments, message, capsys):
+    assert execute(["export", *arguments, "--warehouse", "absent"]) == 2
+    assert message in capsys.readouterr().err
