@@ -13,6 +13,7 @@ from pyspark.sql import DataFrame, SparkSession
 
 from benchmarks.generator import INPUT_COLUMNS, Shape, generate
 from benchmarks.timing import print_table, timed
+from catint_spark.compute.platform import is_remote_session
 from catint_spark.engine import spark_session
 from catint_spark.feeds.load import load_feeds
 from catint_spark.feeds.source import Source
@@ -24,8 +25,16 @@ def to_delta(frame: DataFrame) -> None:
         frame.write.format("delta").save(table)
 
 
+def forget_earlier_rounds(spark: SparkSession) -> None:
+    """Spark frees a checkpoint only when the JVM collects it, and until then it slows every collection."""
+    if not is_remote_session(spark):
+        for checkpoint in spark.sparkContext._jsc.getPersistentRDDs().values():
+            checkpoint.unpersist(True)
+
+
 def one_round(spark: SparkSession, file: Path) -> tuple[float, float, float]:
     """Seconds for Spark's copy, for our products, and for our products written to Delta as well."""
+    forget_earlier_rounds(spark)
     # Without multiLine, Spark reads on all cores, though a line break in a cell would then split its row.
     _, copying = timed(lambda: to_delta(spark.read.csv(str(file), header=True, escape='"')))
     load, loading = timed(lambda: load_feeds(spark, [Source(str(file))], Settings(), {}))

@@ -53,7 +53,7 @@ def _id_column(survey: Survey, free: list[str]) -> list[str]:
 
 
 def _category_columns(survey: Survey, free: list[str], is_master: bool) -> list[str]:
-    named = [name for name in free if survey.columns[name].is_text or spelling(name) == "category"]
+    named = [name for name in free if survey.columns[name].is_text or name in ("category", "categories")]
     found = sorted(candidates("category", named), key=lambda name: not survey.columns[name].filled)
     levels = level_columns(name for name in named if survey.columns[name].filled)
     # A column of whole paths needs no other.

@@ -272,3 +272,9 @@ def test_sheets_with_the_same_headers_are_one_feed(read):
     assert sorted(feed["product_id"]) == ["007", "8", "A-9"]
     assert (feed.rejects[0]["source"].rpartition("/")[2], feed.rejects[0]["row"]) == ("feed.csv, sheet Sheet3", 4)
     assert read(workbook, sheet="Sheet1")["product_id"] == ["007"]
+
+
+def test_repeated_product_types_are_paths_of_their_own(read):
+    types = "<g:product_type>Shoes</g:product_type><g:product_type>Sale</g:product_type>"
+    feed = read(f"<rss {GOOGLE}><channel><item><title>Boot</title>{types}</item></channel></rss>")
+    assert feed["categories"] == [["Shoes", "Sale"]]

@@ -72,6 +72,8 @@ def _record(element: Any, depth: int, row: int) -> Record:
         # <images><image>…</image></images> is a plain list.
         if depth and len(values) == 1 and field_name(_name(element.tag)).startswith(field_name(name)[:-1]):
             return found  # type: ignore[return-value]
+        if name == "product_type":  # each is a path of its own, where a plain list would be the levels of one
+            found = [[path] for path in found]
         record[name] = found[0] if len(found) == 1 else found
     return record
 

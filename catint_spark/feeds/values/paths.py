@@ -68,7 +68,8 @@ def _as_list(cell: str) -> list | None:
 def _listed_paths(items: list, separator: str) -> list[list[str]]:
     """A list of plain names is one path. A list of paths, or of lists, is several."""
     if any(isinstance(item, list) for item in items):
-        return [list(map(str, item)) if isinstance(item, list) else [str(item)] for item in items]
+        inner = (item if isinstance(item, list) else [item] for item in items)
+        return [[level for name in path for level in _levels(str(name), separator)] for path in inner]
     paths = [_levels(str(item), separator) for item in items if item is not None]
     return paths if any(len(path) > 1 for path in paths) else [[path[0] for path in paths]]
 
