@@ -1,7 +1,7 @@
 """Between DataFrames and Arrow."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
@@ -11,7 +11,7 @@ from pyspark.sql.types import StructType
 from catint_spark.compute.arrays import BATCH_ROWS, rebatch
 
 # Columns by name: Arrow arrays, NumPy arrays or lists.
-Columns = Mapping[str, Any] | pa.RecordBatch
+Columns: TypeAlias = Mapping[str, Any] | pa.RecordBatch
 
 
 def spark_schema(schema: pa.Schema) -> StructType:

@@ -146,7 +146,7 @@ def write_demo(folder: Path, seed: int = 0) -> Demo:
     random = Random(seed)
     products = list(_products(random))
     rows: dict[str, list[Row]] = {}
-    truth = {}
+    truth: dict[tuple[str, str], Product] = {}
     providers = [
         ("master", _master_row, 0.7),
         ("megamart", _megamart_row, 0.45),

@@ -32,8 +32,8 @@ def stable_ids(groups: DataFrame, live: DataFrame, retired: DataFrame, run_id: i
     # Most groups carry their members' stored id already, and need no second look.
     moved = members.where(~F.col("group").eqNullSafe(F.col("old_id")))
     touched = moved.select(F.explode(F.array("group", "old_id")).alias("group"))
-    shares = members.join(touched, "group", "left_semi").groupBy("group", "old_id")
-    shares = materialize(shares.agg(F.count("*").alias("size"), F.sum("was_live").alias("live")))
+    parts = members.join(touched, "group", "left_semi").groupBy("group", "old_id")
+    shares = materialize(parts.agg(F.count("*").alias("size"), F.sum("was_live").alias("live")))
 
     # On a split the larger part keeps the id, and on a merge the older id survives.
     claims = _first(shares.where("old_id is not null"), "old_id", F.desc("live"), F.desc("size"), F.asc("group"))

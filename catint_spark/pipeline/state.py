@@ -1,6 +1,7 @@
 """What one run tells the next, in the `state` column of `runs`."""
 
-from dataclasses import asdict, dataclass, field
+from copy import deepcopy
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from catint_spark.warehouse.runs import Run
@@ -48,7 +49,7 @@ class State:
             return cls()
         providers = {name: ProviderState(**state) for name, state in run.state["providers"].items()}
         stages = {name: StageState(**state) for name, state in run.state["stages"].items()}
-        return cls(**run.state | {"providers": providers, "stages": stages})
+        return replace(cls(**deepcopy(run.state)), providers=providers, stages=stages)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

@@ -1,7 +1,7 @@
 """What a run did, for a person and for a scheduler."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from catint_spark.feeds.source import FeedReport
@@ -83,7 +83,7 @@ class RunSummary:
     def from_json(cls, stored: dict[str, Any]) -> "RunSummary":
         feeds, held = [FeedSummary(**feed) for feed in stored["feeds"]], [Held(**feed) for feed in stored["held"]]
         stages = {name: StageSummary(**stage) for name, stage in stored["stages"].items()}
-        return cls(**stored | {"feeds": feeds, "held": held, "stages": stages})
+        return replace(cls(**stored), feeds=feeds, held=held, stages=stages)
 
     def headline(self) -> str:
         changes = ", ".join(f"{count:,} {kind}" for kind, count in self.changes.items()) or "nothing"

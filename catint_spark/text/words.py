@@ -42,7 +42,7 @@ def fold(texts: pa.Array) -> pa.Array:
     """Lower case without accents."""
     texts = pc.utf8_lower(texts)
     foreign = pc.fill_null(pc.invert(pc.string_is_ascii(texts)), False)
-    if not foreign.true_count:
+    if not pc.any(foreign).as_py():
         return texts
     # Symbols go first, or NFKD would turn "Lego™" into "legotm".
     plain = pc.replace_substring_regex(texts.filter(foreign), r"[™℠\p{Z}]", " ")

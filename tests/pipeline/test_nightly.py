@@ -1,0 +1,72 @@
+"""Later runs on the demo's warehouse."""
+
+import csv
+
+from tests.shop import RESULTS, assert_same_tables, rows_of, versions, write_csv
+
+
+def committed(warehouse, before):
+    return {table for table, version in versions(warehouse).items() if version != before.get(table)}
+
+
+def column(warehouse, table, name):
+    return {(row["provider"], row["product_id"]): row[name] for row in rows_of(warehouse, table)}
+
+
+def dealbarn(demo):
+    with demo.feeds[2].open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def test_unchanged_input_commits_only_the_run(demo, demo_copy):
+    before = versions(demo_copy.warehouse)
+    summary = demo_copy.run(demo.master, demo.feeds)
+    assert committed(demo_copy.warehouse, before) == {"runs"}
+    assert {stage.action for stage in summary.stages.values()} == {"unchanged"}
+
+
+def test_a_price_refreshes_products_and_golden_alone(demo, demo_copy, tmp_path):
+    before, product_id = versions(demo_copy.warehouse), dealbarn(demo)[0]["id"]
+
+    demo_copy.run(
+        feeds={"dealbarn": write_csv(tmp_path / "prices.csv", [{"id": product_id, "price": "1.23"}])}, partial=True
+    )
+
+    assert committed(demo_copy.warehouse, before) - {"rejects"} == {"products", "golden", "changes", "runs"}
+    assert float(column(demo_copy.warehouse, "products", "price")["dealbarn", product_id]) == 1.23
+
+
+def test_a_night_touches_only_its_changes_and_can_be_rolled_back(demo, demo_pipeline, demo_copy, tmp_path):
+    warehouse, (gone, *rows) = demo_copy.warehouse, dealbarn(demo)
+    categories, entities = column(warehouse, "categories", "category"), column(warehouse, "entities", "entity_id")
+    offered = {product.number for (provider, _), product in demo.truth.items() if provider == "dealbarn"}
+    twin = next(key for key, p in demo.truth.items() if key[0] == "master" and p.code and p.number not in offered)
+    rows.append({"id": "new", "title": column(warehouse, "products", "title")[twin].lower(), "price": ""})
+
+    summary = demo_copy.run(feeds=write_csv(tmp_path / "dealbarn.csv", rows))
+
+    assert not any(stage.action == "refitted" for stage in summary.stages.values())
+    del categories["dealbarn", gone["id"]], entities["dealbarn", gone["id"]]
+    assert column(warehouse, "categories", "category") == categories | {
+        ("dealbarn", "new"): demo.truth[twin].kind.category
+    }
+    assert column(warehouse, "entities", "entity_id") == entities | {("dealbarn", "new"): entities[twin]}
+
+    undone = demo_copy.rollback(1)
+
+    assert (undone.run_id, undone.changes["added"], undone.changes["retired"]) == (3, 1, 1)
+    assert_same_tables(warehouse, demo_pipeline.warehouse, RESULTS)
+
+
+def test_a_stage_that_was_left_out_catches_up_and_keeps_its_ids(demo, demo_copy, tmp_path):
+    warehouse, rows = demo_copy.warehouse, dealbarn(demo)
+    entities = column(warehouse, "entities", "entity_id")
+    demo_copy.run(
+        feeds=write_csv(tmp_path / "dealbarn.csv", [*rows, {"id": "new", "title": "Garden gnome"}]), stages=[]
+    )
+
+    assert demo_copy.run(stages="match").stages["match"].action == "refitted"
+
+    now = column(warehouse, "entities", "entity_id")
+    assert now.pop(("dealbarn", "new")).endswith("-3")
+    assert sum(now[key] != entities[key] for key in entities) <= 0.01 * len(entities)
