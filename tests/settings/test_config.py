@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from catint_spark import Settings, UserError
+from catint_spark.settings import ProviderSettings
 from catint_spark.settings.config import build_settings, config_of, parse_assignments, read_config
 
 
@@ -64,3 +65,12 @@ def test_broken_toml_names_the_file_and_line(tmp_path):
 def test_the_example_config_shows_the_defaults():
     config = read_config(Path(__file__).parents[2] / "conf" / "catint.toml")
     assert build_settings(config | {"providers": {}}) == Settings()
+
+
+def test_the_example_config_names_every_setting():
+    text = (Path(__file__).parents[2] / "conf" / "catint.toml").read_text()
+    sections = [
+        ProviderSettings(),
+        *(section for section in vars(Settings()).values() if not isinstance(section, dict)),
+    ]
+    assert [key for section in sections for key in vars(section) if f"{key} = " not in text] == []
