@@ -2,17 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
 from catint_spark.compute.arrays import Ragged
 
 CHUNK_CELLS = 2**20  # of a dense (products, clusters) array
 TOLERANCE = 2e-4  # a smaller relative fall of the cost ends the iteration
 STRONGEST_MEMBERSHIP = 0.85  # what a chosen fuzzifier leaves the average product in its first cluster
-NEGLIGIBLE = 1e-5  # a product with less weight in a cluster does not move its centroid
 
 
 class Statistics(NamedTuple):
@@ -44,14 +45,24 @@ def cluster_sums(vectors: csr_array, clusters: np.ndarray, count: int) -> np.nda
 
 
 def fuzzy_memberships(squared_distances: np.ndarray, fuzzifier: float) -> np.ndarray:
-    """Bezdek's memberships, as ratios to the nearest centroid so that a fuzzifier near 1 can't overflow."""
-    shares = np.maximum(squared_distances, 1e-6)
-    np.divide(shares.min(axis=1, keepdims=True), shares, out=shares)
+    """Bezdek's memberships, from ratios to the nearest centroid so that a fuzzifier near 1 can't overflow."""
+    shares = np.divide(squared_distances.min(axis=1, keepdims=True), squared_distances)
     np.log(shares, out=shares)
     shares *= 1 / (fuzzifier - 1)
-    np.exp(np.maximum(shares, -60, out=shares), out=shares)  # smaller numbers are slow to compute with
-    shares /= shares.sum(axis=1, keepdims=True)
+    np.exp(np.maximum(shares, -40, out=shares), out=shares)  # smaller numbers are slow to compute with
+    shares *= 1 / np.einsum("pc->p", shares)[:, None]
     return shares
+
+
+def _fuzzy_statistics(vectors: csr_array, squared_distances: np.ndarray, fuzzifier: float) -> Statistics:
+    # Raising every membership to the fuzzifier is slow, and u ** (fuzzifier - 1) * distance is the same in all
+    # of a product's clusters: it is that product's cost.
+    weights = fuzzy_memberships(squared_distances, fuzzifier)
+    nearest = np.arange(len(weights)), squared_distances.argmin(axis=1)
+    costs = weights[nearest] ** (fuzzifier - 1) * squared_distances[nearest]
+    weights *= costs[:, None]
+    weights /= squared_distances
+    return Statistics(vectors.T @ weights, weights.sum(axis=0).astype(float), costs.sum(dtype=float))
 
 
 @dataclass(frozen=True)
@@ -65,32 +76,32 @@ class Centroids:
         return self.points.shape[1]
 
     def nearest(self, vectors: csr_array) -> np.ndarray:
-        return self._nearest(vectors)[0]
+        return np.concatenate([self._scores(chunk).argmax(axis=1) for chunk in row_chunks(vectors, self.count)])
 
-    def squared_distances(self, vectors: csr_array) -> Iterator[np.ndarray]:
-        """(products, clusters), for one chunk of the products after another."""
-        lengths, start = self._lengths(vectors), 0
-        for scores in self._scores(vectors):
-            scores *= -2
-            scores += lengths[start : start + len(scores), None]
-            start += len(scores)
-            yield scores
+    def squared_distances(self, vectors: csr_array) -> np.ndarray:
+        """(products, clusters), never quite 0."""
+        distances = self._scores(vectors)
+        distances *= -2
+        distances += 2 if self.spherical else squared_lengths(vectors)[:, None]
+        return np.maximum(distances, 1e-6, out=distances)
 
     def memberships(self, vectors: csr_array, least: float) -> csr_array:
-        """(products, clusters): each product's strongest membership, and the others that reach `least`."""
-        return self._memberships(vectors, least)[0]
+        """(products, clusters): each product's strongest fuzzy membership, and the others that reach `least`."""
+        assert self.fuzzifier is not None
+        parts = []
+        for chunk in row_chunks(vectors, self.count):
+            shares = fuzzy_memberships(self.squared_distances(chunk), self.fuzzifier)
+            kept = shares >= least
+            kept[np.arange(len(shares)), shares.argmax(axis=1)] = True
+            parts.append(csr_array(shares * kept))
+        return csr_array(vstack(parts, format="csr"))
 
     def statistics(self, vectors: csr_array) -> Statistics:
         if self.fuzzifier is None:
-            clusters, distances = self._nearest(vectors)
-            sizes = np.bincount(clusters, minlength=self.count)
-            return Statistics(cluster_sums(vectors, clusters, self.count), sizes, distances.sum(dtype=float))
-        weights, distances = self._memberships(vectors, NEGLIGIBLE)
-        weights.data **= self.fuzzifier
-        # A dense product is the faster one unless nearly all memberships are negligible.
-        is_dense = weights.nnz * 12 > np.prod(weights.shape)
-        sums = vectors.T @ weights.toarray() if is_dense else (weights.T.tocsr() @ vectors).toarray().T
-        return Statistics(sums, weights.sum(axis=0, dtype=float), np.sum(weights.data * distances, dtype=float))
+            return self._hard_statistics(vectors)
+        chunks = row_chunks(vectors, self.count)
+        parts = (_fuzzy_statistics(chunk, self.squared_distances(chunk), self.fuzzifier) for chunk in chunks)
+        return reduce(lambda left, right: Statistics(*map(add, left, right)), parts)
 
     def moved(self, statistics: Statistics) -> "Centroids":
         """The next centroids. An empty cluster stays where it is."""
@@ -99,37 +110,19 @@ class Centroids:
         points = np.divide(sums, scale.astype(np.float32), out=self.points.copy(), where=scale > 0)
         return replace(self, points=points)
 
-    def _scores(self, vectors: csr_array) -> Iterator[np.ndarray]:
+    @cached_property
+    def _half_lengths(self) -> np.ndarray:
+        return np.einsum("tc,tc->c", self.points, self.points) / 2
+
+    def _scores(self, vectors: csr_array) -> np.ndarray:
         """The part of the squared distances that differs by centroid, times -1/2."""
-        if self.spherical:
-            return (chunk @ self.points for chunk in row_chunks(vectors, self.count))
-        halves = np.einsum("tc,tc->c", self.points, self.points) / 2
-        return (chunk @ self.points - halves for chunk in row_chunks(vectors, self.count))
+        return vectors @ self.points if self.spherical else vectors @ self.points - self._half_lengths
 
-    def _lengths(self, vectors: csr_array) -> np.ndarray:
-        return np.full(vectors.shape[0], 2, np.float32) if self.spherical else squared_lengths(vectors)
-
-    def _nearest(self, vectors: csr_array) -> tuple[np.ndarray, np.ndarray]:
-        """Also the squared distance from that centroid."""
-        clusters, closeness = [], []
-        for scores in self._scores(vectors):
-            clusters.append(scores.argmax(axis=1))
-            closeness.append(scores[np.arange(len(scores)), clusters[-1]])
-        return np.concatenate(clusters), self._lengths(vectors) - 2 * np.concatenate(closeness)
-
-    def _memberships(self, vectors: csr_array, least: float) -> tuple[csr_array, np.ndarray]:
-        """Also the squared distance for each membership."""
-        assert self.fuzzifier is not None
-        parts = []
-        for distances in self.squared_distances(vectors):
-            shares = fuzzy_memberships(distances, self.fuzzifier)
-            kept = shares >= least
-            kept[np.arange(len(shares)), shares.argmax(axis=1)] = True
-            cells = np.flatnonzero(kept)
-            parts.append((shares.ravel()[cells], cells % self.count, kept.sum(axis=1), distances.ravel()[cells]))
-        shares, clusters, lengths, distances = map(np.concatenate, zip(*parts, strict=True))
-        pointers = Ragged.from_lengths(clusters, lengths).offsets
-        return csr_array((shares, clusters, pointers), shape=(vectors.shape[0], self.count)), distances
+    def _hard_statistics(self, vectors: csr_array) -> Statistics:
+        clusters = self.nearest(vectors)
+        sums, sizes = cluster_sums(vectors, clusters, self.count), np.bincount(clusters, minlength=self.count)
+        lengths = 2 * len(clusters) if self.spherical else np.sum(vectors.data**2) + 2 * sizes @ self._half_lengths
+        return Statistics(sums, sizes, lengths - 2 * np.einsum("tc,tc->c", sums, self.points).sum(dtype=float))
 
 
 def converge(
@@ -150,7 +143,7 @@ def choose_fuzzifier(centroids: Centroids, vectors: csr_array) -> float:
 
     Sparse text puts every centroid at nearly the same distance, so 2 would make all memberships equal.
     """
-    distances = next(centroids.squared_distances(vectors))
+    distances = centroids.squared_distances(next(row_chunks(vectors, centroids.count)))
     low, high = 0.005, 1.0
     for _ in range(10):
         middle = np.sqrt(low * high)

@@ -15,6 +15,7 @@ from catint_spark.text.specs import COLOURS
 FIELDS = ("title", "description")
 MAX_WORDS = 60  # of each field; a long description goes on to delivery and care
 BRAND_SHARE = 0.6  # of a word's products must use it as their brand
+KIND_SHARE = 0.25  # a word names a kind of product if it is so often the noun of an opening phrase
 PARTNER_SHARE = 0.9  # two words that meet this often are one name
 HEAD_FIRST_LANGUAGES = {"catalan", "french", "indonesian", "italian", "portuguese", "romanian", "spanish"}
 # What follows the opening phrase: "Face wash| - neem", "Jumper| in soft wool".
@@ -81,8 +82,8 @@ def learn_lexicon(features: Features, remove_brands: bool = True) -> Lexicon:
     if not remove_brands:
         return Lexicon(stems, head_share, np.zeros_like(is_colour), np.zeros_like(is_colour), is_colour)
     given, guessed = (holders(count_terms([words], stems).multiply(counts).tocsr()) for words in own_brands(features))
-    leads = (given + guessed > BRAND_SHARE * products) & (head_share < 0.3)
     is_brand = given > BRAND_SHARE * products
+    leads = (given + guessed > BRAND_SHARE * products) & ~is_brand & (head_share < KIND_SHARE)
     return Lexicon(stems, head_share, is_brand, _with_partners(leads, texts[0], stems), is_colour)
 
 

@@ -88,7 +88,7 @@ class Fitting:
 
     def model(self) -> ClusterModel:
         if self.settings.method in ("kmeans", "fcm"):
-            space, centroids = self._centroids(self.k)
+            space, centroids = self.centroids(self.k)
             return ClusterModel(space, centroids, np.arange(centroids.count))
         if is_cut_at_level(self.settings):
             tokens, exemplars, _ = self._exemplars()
@@ -96,11 +96,11 @@ class Fitting:
         if self.size <= TREE_LIMIT:
             tokens, exemplars, sizes = self._exemplars()
             return ClusterModel(tokens, exemplars, self._cut_tree(exemplars.points, sizes))
-        space, centroids = self._centroids(max(TREE_LEAVES, self.k or 0))
+        space, centroids = self.centroids(max(TREE_LEAVES, self.k or 0))
         sizes = np.bincount(centroids.nearest(space.vectors(self.sample)), minlength=centroids.count)
         return ClusterModel(space, centroids, self._cut_tree(csr_array(centroids.points.T), np.maximum(sizes, 1)))
 
-    def _centroids(self, k: int | None) -> tuple[Space, Centroids]:
+    def centroids(self, k: int | None) -> tuple[Space, Centroids]:
         settings = self.settings
         space, vectors = learn_space(self.sample, self.lexicon, settings, min(MAX_TERMS, CENTROID_CELLS // (k or 1)))
         centroids = first_centroids(vectors, k, spherical=settings.distance == "cosine")

@@ -1,7 +1,6 @@
 """A fitted clustering, whichever method made it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -71,16 +70,19 @@ class ClusterModel:
         return Ragged(nearest, np.arange(len(nearest) + 1)), np.ones(len(nearest), np.float32)
 
     def state(self) -> dict[str, Any]:
-        parts = {"space": self.space, "prototypes": self.prototypes}
-        values = {f"{name}.{field}": value for name, part in parts.items() for field, value in vars(part).items()}
-        return values | {name: type(part).__name__ for name, part in parts.items()} | {"cluster_of": self.cluster_of}
+        """For `model_table`."""
+        state: dict[str, Any] = {"cluster_of": self.cluster_of}
+        for name, part in {"space": self.space, "prototypes": self.prototypes}.items():
+            state[name] = type(part).__name__
+            state |= {f"{name}.{field.name}": getattr(part, field.name) for field in fields(part)}
+        return state
 
     @classmethod
-    def from_state(cls, state: Mapping[str, Any]) -> "ClusterModel":
+    def from_state(cls, state: dict[str, Any]) -> "ClusterModel":
         kinds = {kind.__name__: kind for kind in (Space, TokenSpace, Centroids, Exemplars)}
 
         def part(name: str) -> Any:
-            fields = {key.partition(".")[2]: value for key, value in state.items() if key.startswith(name + ".")}
-            return kinds[state[name]](**fields)
+            kind = kinds[state[name]]
+            return kind(**{field.name: state[f"{name}.{field.name}"] for field in fields(kind)})
 
         return cls(part("space"), part("prototypes"), state["cluster_of"])

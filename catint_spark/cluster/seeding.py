@@ -81,9 +81,14 @@ class Pieces:
         return cls(vectors, piece_of, cheapest_merges(cluster_sums(vectors, piece_of, len(used))))
 
     def elbow(self) -> int:
-        """The number of clusters at which the cost bends most: the dearer than average merges are left undone."""
-        costs = self.merges.heights
-        return 1 + (np.count_nonzero(costs >= max(costs.mean(), SAME) - SAME / 2) if len(costs) else 0)
+        """The number of clusters after which a further split gains markedly less than the last one did.
+
+        Only gains above the average count. The first few always differ much, so a later drop weighs more.
+        """
+        gains = np.append(np.sort(self.merges.heights)[::-1], 0)
+        large = np.flatnonzero(gains >= max(gains.mean(), SAME))
+        drops = (gains[large] / (gains[large + 1] + SAME) - 1) * np.sqrt(large + 1)
+        return int(drops.argmax()) + 2 if len(large) else 1
 
     def centroids(self, k: int, spherical: bool = True, iterations: int = 20) -> tuple[Centroids, float]:
         """K-means from the pieces merged into k, and its cost. Fewer than k where fewer vectors differ."""

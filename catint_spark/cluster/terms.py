@@ -17,6 +17,7 @@ MAX_TERMS = 16_384  # keeps dense centroids small
 FEW_PRODUCTS = 50  # below this, even a word of one product says something
 HEAD_WEIGHT = 2.0  # a word that always names the kind adds this to its squared weight of 1
 BIGRAM_WEIGHT = 0.5
+IDF_FLOOR = 0.5  # among few kinds, the name of each is a common word
 # A guessed brand or an attribute may yet be the kind, as in "orange juice", so it is not dropped outright.
 DAMPED = 0.3
 FAMILY_LETTERS = 3
@@ -78,7 +79,7 @@ def learn_space(
     products, size = holders(counts), counts.shape[0]
     usable = np.flatnonzero((emphasis > 0) & (products >= (2 if size >= FEW_PRODUCTS else 1)))
     kept = usable[np.argsort(-products[usable], kind="stable")[:max_terms]]
-    rarity = np.log((size + 1) / products[kept]) if settings.weights == "tfidf" else 1
+    rarity = np.log((size + 1) / products[kept]) + IDF_FLOOR if settings.weights == "tfidf" else 1
     space, counts = Space(terms[kept], (emphasis[kept] * rarity).astype(np.float32), settings.bigrams), counts[:, kept]
     if settings.features == "topics" and len(kept):
         space = replace(space, topics=_topics(space.weigh(counts), settings.topics))

@@ -13,7 +13,16 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from catint_spark.cluster.centroids import Centroids, one_hot
-from catint_spark.cluster.lexicon import Lexicon, count_terms, holders, learn_lexicon, own_brands, stems_in, stems_of
+from catint_spark.cluster.lexicon import (
+    KIND_SHARE,
+    Lexicon,
+    count_terms,
+    holders,
+    learn_lexicon,
+    own_brands,
+    stems_in,
+    stems_of,
+)
 from catint_spark.cluster.naming import INITIALS, Description, Phrases, first_phrase_held
 from catint_spark.cluster.seeding import PRODUCTS_PER_PIECE, small_clusters
 from catint_spark.cluster.terms import Space, learn_space
@@ -28,8 +37,7 @@ MAX_OVERLAP = 0.25  # of a phrase's products may hold another child's phrase: ki
 LEAST_STRENGTH = 0.6  # of the rule that names a child
 LEAST_SHARE = 0.015  # of the category, in a child
 DOMINANT_SHARE = 0.7  # a phrase that so many products hold names the category, not a part of it
-KIND_SHARE = 0.25  # a phrase names a kind if its last word is so often a title's noun
-LINE_SHARE = 0.9  # and a product line, if so many of its products have one brand
+LINE_SHARE = 0.9  # of a product line's products have one brand
 
 
 @dataclass(frozen=True)

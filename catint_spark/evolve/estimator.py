@@ -1,15 +1,14 @@
 """Propose changes to a taxonomy from DataFrames of products, with no warehouse."""
 
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
 from catint_spark.categorize.estimator import Categorizer
 from catint_spark.compute.frames import from_columns
 from catint_spark.compute.platform import materialize
-from catint_spark.errors import UserError
 from catint_spark.evolve.proposals import FOUND, as_columns, members_table, proposals_table, with_earlier_ids, with_ids
 from catint_spark.evolve.search import Search, take_census
 from catint_spark.evolve.splits import Splitter, find_splits
-from catint_spark.learn.model import Model
 from catint_spark.products import as_products, label
 from catint_spark.schema import KEY, MASTER
 from catint_spark.settings.cluster import ClusterSettings, EvolveSettings
@@ -32,36 +31,29 @@ class Evolver:
         self.text = text or TextSettings()
         self.clustering = clustering or ClusterSettings()  # for its features, weights, bigrams and brand removal
 
-    def fit(
+    def fit(self, master: DataFrame, unlabelled: DataFrame | None = None) -> "Evolver":
+        """Judge the master's `category` column. New categories are sought among the `unlabelled` products."""
+        products = as_products(master, MASTER).withColumn("provider", F.lit(MASTER))
+        if unlabelled is not None:
+            products = products.unionByName(as_products(unlabelled), allowMissingColumns=True)
+        return self.fit_catalog(products)
+
+    def fit_catalog(
         self,
-        master: DataFrame,
-        unlabelled: DataFrame | None = None,
-        *,
-        model: Model | None = None,
+        products: DataFrame,
+        categorizer: Categorizer | None = None,
         categories: DataFrame | None = None,
         earlier: DataFrame | None = None,
     ) -> "Evolver":
-        """A categorizer's `model` of these products and its `categories` save fitting one.
+        """As `fit`, for the master and the feeds in one DataFrame.
 
+        A `categorizer` of these products and its `categories` save fitting one.
         Proposals keep the ids of `earlier` ones, which `proposals.from_tables` gives.
         """
-        products, language = as_products(master, MASTER), self.text.language
-        if unlabelled is not None:
-            products = products.unionByName(as_products(unlabelled), allowMissingColumns=True)
-        census = take_census(products, language)
-        if census is None or not census.sizes:
-            raise UserError("No master product has a category, so there is no taxonomy to evolve.")
-        search, has_choice = Search(products, census, self.settings, language), len(census.sizes) > 1
-        if has_choice and model is None:
-            categorizer = Categorizer(text=self.text).fit(products)
-            model, categories = categorizer.model, categorizer.transform(products.where(label().isNull()))
-        proposals = list(search.mistakes(model)) if has_choice and model else []
-        if census.unlabelled_products >= self.settings.min_size:
-            proposals += search.novelties(categories if has_choice else None, self.clustering)
-        splits = find_splits(products, Splitter(census, self.settings.min_size, self.clustering, language))
-        found = materialize(
-            with_ids(splits.unionByName(from_columns(products.sparkSession, as_columns(proposals), FOUND)))
-        )
+        if categorizer is None or categories is None:
+            categorizer = Categorizer(text=self.text).fit_catalog(products)
+            categories = categorizer.transform(products.where(label().isNull()))
+        found = materialize(with_ids(self._find(products, categorizer, categories)))
         if earlier is not None:
             found = materialize(with_earlier_ids(found, earlier))
         self.proposals, self.members = proposals_table(found), members_table(found)
@@ -75,3 +67,17 @@ class Evolver:
         members = self.members.join(as_products(products, MASTER).select(*KEY), KEY, "left_semi")
         described = members.join(self.proposals, "proposal_id", "inner")
         return described.select(*KEY, "proposal_id", "kind", "category", "name", "score")
+
+    def _find(self, products: DataFrame, categorizer: Categorizer, categories: DataFrame) -> DataFrame:
+        """Rows of `FOUND`, about the categories as today's taxonomy spells them."""
+        known = categorizer.with_labels(products).withColumn("category", F.col("known_category"))
+        language, spark = self.text.language, products.sparkSession
+        census = take_census(known, language)
+        if census is None or not census.sizes:
+            return from_columns(spark, as_columns([]), FOUND)
+        search, has_choice = Search(known, census, self.settings, language), len(census.sizes) > 1
+        proposals = list(search.mistakes(categorizer.held_out(products))) if has_choice else []
+        if census.unlabelled_products >= self.settings.min_size:
+            proposals += search.novelties(categories, self.clustering)
+        splits = find_splits(known, Splitter(census, self.settings.min_size, self.clustering, language))
+        return splits.unionByName(from_columns(spark, as_columns(proposals), FOUND))

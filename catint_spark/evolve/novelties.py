@@ -29,7 +29,7 @@ CHANCE_MISFIT = 1.0  # and by how much in all, since a few products can do so by
 PIECES = 200
 PRODUCTS_PER_PIECE = 6
 GROUP_DISTANCE = 0.96  # cosine, between the pieces of one group
-NAMED_SHARE = 0.2  # a group with no phrase in common is only odds and ends
+NAMED_SHARE = 0.12  # a group with no phrase in common is only odds and ends
 SURE = 0.95  # a group that is so surely categorized has only new words for an old kind
 
 

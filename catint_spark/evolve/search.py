@@ -16,8 +16,6 @@ from catint_spark.evolve.census import Census
 from catint_spark.evolve.mistakes import mistakes, twins
 from catint_spark.evolve.novelties import CANDIDATE_MISFIT, DOUBT_WEIGHT, USUAL_CONFIDENCE, new_categories
 from catint_spark.evolve.proposals import Proposal
-from catint_spark.learn.learner import held_out
-from catint_spark.learn.model import Model
 from catint_spark.products import label
 from catint_spark.schema import KEY, PATH_SEPARATOR
 from catint_spark.settings.cluster import ClusterSettings, EvolveSettings
@@ -44,9 +42,9 @@ class Search:
     settings: EvolveSettings
     language: str
 
-    def mistakes(self, model: Model) -> Iterator[Proposal]:
-        """`misplaced` and `merge` proposals."""
-        settings, opinions = self.settings, held_out(self.products, model, {"category": label()})
+    def mistakes(self, opinions: DataFrame) -> Iterator[Proposal]:
+        """`misplaced` and `merge` proposals, from the categorizer's held-out answers for the master."""
+        settings = self.settings
         opinions = materialize(opinions.where(F.col("value") != F.col("label")).drop("target", "alternatives"))
         counted = collect(opinions.groupBy("label", "value").count().where(F.col("count") > 1))
         confusions = {(row["label"], row["value"]): row["count"] for row in counted.to_pylist()}
@@ -60,13 +58,12 @@ class Search:
         if batch.num_rows:
             yield from mistakes(Features(batch, self.language), merges, self.census)
 
-    def novelties(self, categories: DataFrame | None, clustering: ClusterSettings) -> Iterator[Proposal]:
-        """`new_category` proposals. Without `categories`, the products' words alone decide."""
-        novel = self._novel_products()
-        if categories is None:
-            novel = novel.withColumns({"guess": F.lit(None).cast("string"), "confidence": F.lit(USUAL_CONFIDENCE)})
-        else:
-            novel = novel.join(categories.select(*KEY, F.col("category").alias("guess"), "confidence"), KEY, "inner")
+    def novelties(self, categories: DataFrame, clustering: ClusterSettings) -> Iterator[Proposal]:
+        """`new_category` proposals."""
+        # With one category to choose from, the categorizer is always sure.
+        confidence = F.col("confidence") if len(self.census.sizes) > 1 else F.lit(USUAL_CONFIDENCE)
+        guesses = categories.select(*KEY, F.col("category").alias("guess"), confidence.alias("confidence"))
+        novel = self._novel_products().join(guesses, KEY, "inner")
         misfit = F.col("novelty") + DOUBT_WEIGHT * (USUAL_CONFIDENCE - F.col("confidence"))
         candidates = novel.withColumn("misfit", misfit).where(F.col("misfit") > CANDIDATE_MISFIT)
         batch = collect_sorted(candidates.orderBy(F.desc("misfit"), "draw").limit(MAX_CANDIDATES))

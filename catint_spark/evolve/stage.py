@@ -3,12 +3,11 @@
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from catint_spark.categorize.stage import fitted
 from catint_spark.cluster.terms import CHANNELS
-from catint_spark.compute.models import read_model
 from catint_spark.compute.platform import materialize
 from catint_spark.evolve.estimator import Evolver
 from catint_spark.evolve.proposals import RENAMABLE, from_tables, members_table, proposals_table
-from catint_spark.learn.model import Model
 from catint_spark.schema import KEY
 from catint_spark.settings import Settings
 from catint_spark.stage import Catalog, Changes, StageResult
@@ -22,14 +21,11 @@ def channels(settings: Settings) -> set[Channel]:
 
 
 def fit(catalog: Catalog) -> StageResult:
-    settings, state = catalog.settings, catalog.current("categorize_model")
+    settings = catalog.settings
     proposals, members = catalog.stored("proposals"), catalog.stored("proposal_members")
-    evolver = Evolver(settings.evolve, settings.text, settings.cluster).fit(
-        catalog.products,
-        model=None if state is None else Model.from_state(read_model(state)),
-        categories=catalog.current("categories"),
-        earlier=None if proposals is None or members is None else from_tables(proposals, members),
-    )
+    earlier = None if proposals is None or members is None else from_tables(proposals, members)
+    evolver = Evolver(settings.evolve, settings.text, settings.cluster)
+    evolver.fit_catalog(catalog.products, fitted(catalog), catalog.current("categories"), earlier)
     return _result(evolver.proposals, evolver.members)
 
 
