@@ -13,6 +13,9 @@ BLEND_SPREAD = 0.3  # how far, as a share of its usual value, a coefficient is e
 USUAL_CURVE = np.array([0.0, 1.0, 0.0, 0.0])
 CURVE_SPREAD = np.array([0.7, 0.2, 0.5, 0.3])
 NEWTON_STEPS = 30
+SHIFT_POWER = 1.0
+SHIFT_SMOOTHING = 20
+MAX_SHIFT = 1.5
 
 
 def fit_choice(
@@ -50,33 +53,49 @@ class Calibration(Part):
     curve: np.ndarray  # from `_curve_features` to the log odds that the best class is right
     doubt: float  # the standard error of those log odds
     listed: float  # the share of mistakes whose true class was on the shortlist
+    shift: np.ndarray  # (classes,) the log of how much commoner each is among the unlabelled products
 
     @classmethod
-    def fit(cls, shortlist: Shortlist, labels: np.ndarray, weights: np.ndarray, usual: np.ndarray) -> "Calibration":
+    def fit(
+        cls, shortlist: Shortlist, labels: np.ndarray, weights: np.ndarray, usual: np.ndarray, shift: np.ndarray
+    ) -> "Calibration":
         """`shortlist` must come from models that did not see these labels."""
         right = shortlist.classes == labels[:, None]
         listed = right.any(axis=1)
         chosen = right[listed].argmax(axis=1)
         blend, _ = fit_choice(shortlist.signals[listed], chosen, weights[listed], usual, BLEND_SPREAD * usual)
         blend = blend.astype(np.float32)
-        ranking, features = _ranked(shortlist, blend)
+        ranking, features = _ranked(shortlist, blend, shift)
+        weights = weights * np.exp(shift[labels])
+        weights *= len(weights) / max(weights.sum(), 1e-9)
         wrong = ranking.classes[:, 0] != labels
         options = np.stack([features, np.zeros_like(features)], axis=1)
         curve, covariance = fit_choice(options, wrong.astype(int), weights, USUAL_CURVE, CURVE_SPREAD)
         typical = features.mean(axis=0) if len(labels) else np.eye(len(curve))[0]
         share_listed = (weights @ (wrong & listed) + 1) / (weights @ wrong + 2)
-        return cls(blend, curve, float(np.sqrt(typical @ covariance @ typical)), float(share_listed))
+        return cls(blend, curve, float(np.sqrt(typical @ covariance @ typical)), float(share_listed), shift)
 
     def rank(self, shortlist: Shortlist) -> Ranking:
-        ranking, features = _ranked(shortlist, self.blend)
+        ranking, features = _ranked(shortlist, self.blend, self.shift)
         confidence, others = expit(features @ self.curve)[:, None], ranking.probabilities[:, 1:]
         others = others / np.maximum(others.sum(axis=1, keepdims=True), 1e-30) * (1 - confidence) * self.listed
         return Ranking(ranking.classes, np.hstack([confidence, np.minimum(others, confidence)]).astype(np.float32))
 
 
-def _ranked(shortlist: Shortlist, blend: np.ndarray) -> tuple[Ranking, np.ndarray]:
+def class_shift(unlabelled: Ranking, sizes: np.ndarray) -> np.ndarray:
+    """How the classes' shares differ between the labels (`sizes`) and the products that were ranked.
+
+    A master with ten examples of each class says nothing of which classes are common in a feed.
+    """
+    found = np.bincount(unlabelled.classes.ravel(), unlabelled.probabilities.ravel(), len(sizes))
+    expected = sizes * (found.sum() / max(sizes.sum(), 1))
+    shift = SHIFT_POWER * np.log((found + SHIFT_SMOOTHING) / (expected + SHIFT_SMOOTHING))
+    return np.where(sizes > 0, np.clip(shift, -MAX_SHIFT, MAX_SHIFT), 0).astype(np.float32)
+
+
+def _ranked(shortlist: Shortlist, blend: np.ndarray, shift: np.ndarray) -> tuple[Ranking, np.ndarray]:
     """The shortlist in the blend's order, and what the confidence in its first class depends on."""
-    utilities = shortlist.signals @ blend
+    utilities = shortlist.signals @ blend + shift[shortlist.classes]
     rows, order = np.arange(len(utilities))[:, None], np.argsort(-utilities, axis=1, kind="stable")
     utilities = utilities[rows, order]
     shares = np.exp(utilities - utilities[:, :1])

@@ -13,7 +13,7 @@ from scipy.sparse import csr_array, vstack
 from catint_spark.compute.arrays import Ragged
 
 NO_LABEL = -1
-NAME_WEIGHT = 2.0  # a class's name counts as this many products
+NAME_WEIGHT = 3.0  # a class's name counts as this many products
 MAX_PER_CLASS = 3000
 DRAWS = 2**32
 

@@ -28,8 +28,9 @@ from catint_spark.learn.examples import DRAWS, Class, sampling_rates
 from catint_spark.learn.model import Model
 from catint_spark.learn.reading import Reader
 from catint_spark.learn.scores import Ranking
-from catint_spark.learn.training import ENOUGH_HELD_OUT, Training
+from catint_spark.learn.training import Training
 from catint_spark.learn.vectors import LETTERS, WORDS
+from catint_spark.learn.verdicts import ENOUGH_HELD_OUT
 from catint_spark.products import key_hash, product_schema
 from catint_spark.schema import KEY
 from catint_spark.text.features import Channel
@@ -64,6 +65,12 @@ class Learner:
 
         A target's classes are its labels, each named by its own words, unless `classes` lists them.
         """
+        return self.start(products, targets, classes).model()
+
+    def start(
+        self, products: DataFrame, targets: Mapping[str, Column], classes: Mapping[str, Sequence[Class]] | None = None
+    ) -> Training:
+        """Read the products, which is the first half of `fit`."""
         frame = products.select(*_labels(targets), *_inputs(products, self.channels()))
         sizes = _label_counts(frame, list(targets))
         described = {
@@ -82,7 +89,7 @@ class Learner:
         ]
         unlabelled_rate = min(UNLABELLED_SAMPLE / max(counts.get(None, 1) for counts in sizes.values()), 1)
         reader = Reader(described, self.language, self.method == "auto", np.concatenate(rates), unlabelled_rate)
-        return Training.start(self.method, reader, SparkWorkers(frame, len(targets))).model()
+        return Training.start(self.method, reader, SparkWorkers(frame, len(targets)))
 
 
 class SparkWorkers:

@@ -18,6 +18,8 @@ CLASSES_AT_ONCE = 128
 SMALLEST_WEIGHT = 0.01
 MAX_WEIGHTS = 6_000_000  # in the whole model
 MAX_GRAM = 1200  # support vectors in one factorization
+FOLDS = 6
+NEAR_MARGIN = 0.2
 
 
 class Margins(NamedTuple):
@@ -49,6 +51,9 @@ class Problem(NamedTuple):
         signs = np.repeat([1, -1], [len(positives), len(negatives)])
         return Problem(rows, signs, COST * examples.weights[rows], compact, features)
 
+    def take(self, at: np.ndarray) -> "Problem":
+        return Problem(self.rows[at], self.signs[at], self.costs[at], self.vectors[at], self.features)
+
 
 class Solution(NamedTuple):
     weights: np.ndarray  # of the problem's features
@@ -70,8 +75,10 @@ def solve(problem: Problem, tolerance: float = 0.05) -> Solution:
     from sklearn.svm import LinearSVC
 
     vectors = problem.vectors
-    if (problem.signs > 0).all():  # the only class of its target
-        return Solution((vectors.sum(axis=0) > 0) * np.float32(0.1), 0.0, np.zeros(len(problem.rows)))
+    if (problem.signs == problem.signs[0]).all():  # such as the only class of its target
+        return Solution(
+            (vectors.sum(axis=0) > 0) * np.float32(0.1 * problem.signs[0]), 0.0, np.zeros(len(problem.rows))
+        )
     parts = (vectors.data.astype(float), vectors.indices.astype(np.int32), vectors.indptr.astype(np.int32))
     with warnings.catch_warnings(), config_context(assume_finite=True, skip_parameter_validation=True):
         warnings.filterwarnings("ignore", "Liblinear failed to converge")  # nearly is near enough
@@ -81,20 +88,34 @@ def solve(problem: Problem, tolerance: float = 0.05) -> Solution:
     return Solution(weights, bias, 1 - problem.signs * (vectors @ weights + bias))
 
 
-def leave_one_out(problem: Problem, solution: Solution) -> np.ndarray:
-    """How each example's margin would change without it.
-
-    On its support vectors a squared-hinge SVM is a ridge regression, where leaving one out has a closed form.
-    """
+def leave_out(problem: Problem, solution: Solution) -> np.ndarray:
+    """How each example's margin would change without it. Only those of the support vectors would."""
     changes, support = np.zeros(len(problem.rows), np.float32), np.flatnonzero(solution.slack > 0)
-    blocks = -(-len(support) // MAX_GRAM)
-    for rows in (support[block::blocks] for block in range(blocks)):
-        vectors, ridge = problem.vectors[rows], 1 / (2 * problem.costs[rows])
-        gram = Postings(vectors, bias=1).scores(vectors)
-        gram[np.diag_indices(len(rows))] += ridge
-        inverse_factor, _ = get_lapack_funcs("trtri", [gram])(cholesky(gram, True, check_finite=False), lower=True)
-        inverse_diagonal = np.einsum("ij,ij->j", inverse_factor, inverse_factor)
-        changes[rows] = problem.signs[rows] * solution.slack[rows] * (1 - 1 / (ridge * inverse_diagonal))
+    if len(support) > MAX_GRAM:
+        changes[support] = _changes_by_folds(problem, solution, support)
+    elif len(support):
+        changes[support] = _changes_in_closed_form(problem.take(support), solution.slack[support])
+    return changes
+
+
+def _changes_in_closed_form(support: Problem, slack: np.ndarray) -> np.ndarray:
+    """On its support vectors a squared-hinge SVM is a ridge regression, and one factorization leaves each out."""
+    gram, ridge = Postings(support.vectors, bias=1).scores(support.vectors), 1 / (2 * support.costs)
+    gram[np.diag_indices(len(gram))] += ridge
+    factor = cholesky(gram.T, lower=True, overwrite_a=True, check_finite=False)
+    inverse, _ = get_lapack_funcs("trtri", [factor])(factor, lower=True, overwrite_c=True)
+    return support.signs * slack * (1 - 1 / (ridge * np.einsum("ij,ij->j", inverse, inverse)))
+
+
+def _changes_by_folds(problem: Problem, solution: Solution, support: np.ndarray) -> np.ndarray:
+    """The factorization is cubic, so a large problem is solved again instead."""
+    changes = np.zeros(len(support))
+    for fold in range(FOLDS):
+        hidden = support[fold::FOLDS]
+        without = solve(problem.take(np.setdiff1d(np.flatnonzero(solution.slack > -NEAR_MARGIN), hidden)))
+        changes[fold::FOLDS] = (
+            problem.vectors[hidden] @ (without.weights - solution.weights) + without.bias - solution.bias
+        )
     return changes
 
 
@@ -137,7 +158,7 @@ def _fit_chunk(examples: Examples, targets: np.ndarray, classes: np.ndarray) -> 
         solution = solve(problem)
         drafts.append(_row(_pruned(solution.weights, width + 1), problem.features, width))
         biases.append(solution.bias)
-        negatives.append(problem.rows[(problem.signs < 0) & (solution.slack > -0.1)])
+        negatives.append(problem.rows[(problem.signs < 0) & (solution.slack > -NEAR_MARGIN)])
 
     fitted = []
     for place, margins in enumerate(_scores_by_class(csr_array(vstack(drafts)), examples.full)):
@@ -145,7 +166,7 @@ def _fit_chunk(examples: Examples, targets: np.ndarray, classes: np.ndarray) -> 
         problem = Problem.of(examples, positives[place], np.union1d(negatives[place], mistaken))
         solution = solve(problem)
         weights = _row(_pruned(solution.weights, MAX_WEIGHTS // len(targets)), problem.features, width)
-        changes = _row(leave_one_out(problem, solution), problem.rows, count)
+        changes = _row(leave_out(problem, solution), problem.rows, count)
         fitted.append(Margins(weights, np.array([solution.bias], np.float32), changes))
     return Margins.stack(fitted)
 

@@ -52,7 +52,7 @@ class Reader:
         counts, parts = examples.sum(self._gather) or self._gather(names.take(np.arange(0)))
         sample = Examples.stack(parts)
         sample = sample.take(np.argsort(sample.keys, kind="stable"))
-        return Study(layout, vocabulary.background, self._groups(), names, sample), counts
+        return Study(layout, vocabulary.background, vocabulary.frequencies > 1, self._groups(), names, sample), counts
 
     def _frequencies(self, batch: pa.RecordBatch) -> tuple[csr_array, csr_array, int]:
         labelled = (self.layout.labels(batch) != NO_LABEL).any(axis=1)

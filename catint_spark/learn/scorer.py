@@ -17,7 +17,8 @@ from catint_spark.text.hashing import mix
 
 PLACES = 8
 NO_GROUP = -1
-# How much each signal counts before any label has spoken: naive Bayes, the class's margin, its group's margin.
+SIGNALS = ("bayes", "margin", "group_margin")
+# How much each signal counts before any label has spoken.
 BAYES_ALONE = np.array([1.0], np.float32)
 WITH_MARGINS = np.array([0.5, 3.0, 1.3], np.float32)
 

@@ -1,7 +1,7 @@
 """The four methods, from the products that were read to a calibrated model."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Protocol
 
@@ -12,18 +12,18 @@ from scipy.sparse import csr_array
 from catint_spark.compute.blocks import Blocks
 from catint_spark.compute.platform import Shared
 from catint_spark.learn.bayes import Counts
-from catint_spark.learn.calibration import Calibration
-from catint_spark.learn.em import run_em
-from catint_spark.learn.examples import NO_LABEL, row_rates
+from catint_spark.learn.calibration import class_shift
+from catint_spark.learn.em import Total, run_em
+from catint_spark.learn.examples import NO_LABEL, Examples, row_rates
 from catint_spark.learn.margins import Margins, fit_margins
-from catint_spark.learn.model import HeldOut, Model
+from catint_spark.learn.model import Model
 from catint_spark.learn.reading import Reader
 from catint_spark.learn.scorer import BAYES_ALONE, PLACES, WITH_MARGINS, Scorer, Shortlist
 from catint_spark.learn.trials import Option, Study
 from catint_spark.learn.vectors import Vocabulary
+from catint_spark.learn.verdicts import ENOUGH_HELD_OUT, Cases, Verdict
 
 FEW_LABELS = 5000  # with more, unlabelled products add too little to `auto` to pay for the trials
-ENOUGH_HELD_OUT = 20_000
 OPTIONS = {
     "auto": [Option(0.0), Option(0.2)],
     "em": [Option(weight) for weight in (0.0, 0.03, 0.2, 1.0)],
@@ -40,22 +40,6 @@ class Workers(Protocol):
         """Every product with a label, and this share of the others."""
 
     def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]: ...
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """How well an option did for one target."""
-
-    option: Option
-    calibration: Calibration
-    held_out: HeldOut
-
-    @property
-    def loss(self) -> float:
-        """The Brier score, which a few hopeless products can't dominate as they would the log loss."""
-        held = self.held_out
-        right = held.classes == held.labels[:, None]
-        return float(held.weights @ ((held.probabilities - 2 * right) * held.probabilities).sum(axis=1))
 
 
 @dataclass(frozen=True)
@@ -84,14 +68,15 @@ class Training:
         else:
             verdicts = self._try_options()
             scorer, iterations = self._em([verdict.option for verdict in verdicts])
-        named = dict(zip(self.reader.classes, verdicts, strict=True))
+        named = dict(zip(self.reader.classes, self._adapted(scorer, verdicts), strict=True))
+        counted = {"iterations": iterations} if self.method in ("em", "rpcpml") else {}
         return Model(
             self.reader.language,
             self.vocabulary,
             scorer,
             {name: verdict.calibration for name, verdict in named.items()},
             {name: verdict.held_out for name, verdict in named.items()},
-            {name: self._choices(verdict, iterations) for name, verdict in named.items()},
+            {name: verdict.choices() | counted for name, verdict in named.items()},
         )
 
     def _auto(self) -> tuple[Scorer, list[Verdict]]:
@@ -99,7 +84,7 @@ class Training:
         shares = np.array_split(np.arange(len(targets)), min(len(targets), 8 * self.workers.count))
         margins = Margins.stack(self.workers.map(partial(fit_margins, study.margin_examples(), targets), shares))
         scorer, labelled = study.supervised(self.counts, margins), len(study.labelled_rows)
-        unlabelled = np.count_nonzero((study.sample.labels == NO_LABEL).any(axis=1))
+        unlabelled = len(study.unlabelled_rows)
         if not 0 < labelled <= min(unlabelled, FEW_LABELS - study.layout.width):
             return scorer, self._leave_one_out(scorer, csr_array(margins.leave_out.T))
         verdicts = self._try_options()
@@ -113,10 +98,20 @@ class Training:
         mixture = self.study.mixture(options, self.counts.sizes)
         if set(options) == {Option()}:
             return Scorer(self.study.layout, mixture.maximize(self.counts)), 0
-        batches = self.workers.products(float(mixture.unlabelled_weights.any()))
-        examples = batches.map(partial(self.reader.examples, Shared(self.vocabulary))).keep()
-        bayes, iterations = run_em(mixture, examples.sum, anneal=self.method == "rpcpml")
+        total = self.total(unlabelled_rate=float(mixture.unlabelled_weights.any()))
+        bayes, iterations = run_em(mixture, total, anneal=self.method == "rpcpml")
         return Scorer(self.study.layout, bayes), iterations
+
+    def total(self, unlabelled_rate: float) -> Total:
+        """The map-reduce over the products' vectors, which are computed once and kept."""
+        batches = self.workers.products(unlabelled_rate)
+        blocks = batches.map(partial(self.reader.examples, Shared(self.vocabulary))).keep()
+
+        def total(statistic: Callable[[Examples], Any]) -> Any:
+            shared = Shared(statistic)
+            return blocks.sum(lambda examples: shared.value(examples))
+
+        return total
 
     def _leave_one_out(self, scorer: Scorer, leave_out: csr_array | None = None) -> list[Verdict]:
         """Both classifiers can take a product out again, so a model of labels alone needs no folds."""
@@ -144,21 +139,24 @@ class Training:
             best.append(min(verdicts, key=lambda verdict: verdict.loss))
         return best
 
-    def _judge(self, target: int, option: Option, rows: np.ndarray, shortlist: Shortlist) -> Verdict:
-        sample, order = self.study.sample, np.argsort(rows)
-        order = order[sample.labels[rows[order], target] != NO_LABEL]
-        rows, shortlist = rows[order], shortlist.take(order)
-        labels = sample.labels[rows, target] - self.study.layout.spans[target].start
-        # The sample cut the large classes short, and the weights undo that.
-        weights = 1 / row_rates(sample.labels[rows], self.reader.rates, self.reader.unlabelled_rate)
-        weights *= len(rows) / max(weights.sum(), 1)
-        usual, some = WITH_MARGINS if self.method == "auto" else BAYES_ALONE, np.arange(len(rows))
-        some = some[:: max(len(rows) // ENOUGH_HELD_OUT, 1)]
-        calibration = Calibration.fit(shortlist.take(some), labels[some], weights[some], usual)
-        held_out = HeldOut(sample.keys[rows], labels, weights.astype(np.float32), *calibration.rank(shortlist))
-        return Verdict(option, calibration, held_out)
+    def _adapted(self, scorer: Scorer, verdicts: list[Verdict]) -> list[Verdict]:
+        """Calibrated again, for the mix of classes that the unlabelled products seem to have."""
+        unlabelled = self.study.sample.take(self.study.unlabelled_rows)
+        if self.method == "nb" or not len(unlabelled.keys):
+            return verdicts
+        adapted, shortlists = [], scorer.shortlists(unlabelled.words, unlabelled.full)
+        for target, (verdict, span) in enumerate(zip(verdicts, self.study.layout.spans, strict=True)):
+            ranking = verdict.calibration.rank(shortlists[target].take(unlabelled.labels[:, target] == NO_LABEL))
+            adapted.append(replace(verdict, shift=class_shift(ranking, self.counts.sizes[span])))
+        return adapted
 
-    def _choices(self, verdict: Verdict, iterations: int) -> dict[str, Any]:
-        blend = zip(("bayes", "margin", "group_margin"), verdict.calibration.blend.tolist(), strict=False)
-        choices = verdict.option._asdict() | {"blend": {name: round(value, 2) for name, value in blend}}
-        return choices | ({"iterations": iterations} if self.method in ("em", "rpcpml") else {})
+    def _judge(self, target: int, option: Option, rows: np.ndarray, shortlist: Shortlist) -> Verdict:
+        """From the shortlists of these rows of the sample."""
+        sample, span, order = self.study.sample, self.study.layout.spans[target], np.argsort(rows)
+        order = order[sample.labels[rows[order], target] != NO_LABEL]
+        keys, labels = sample.keys[rows[order]], sample.labels[rows[order]]
+        # The sample cut the large classes short, and the weights undo that.
+        weights = 1 / row_rates(labels, self.reader.rates, self.reader.unlabelled_rate)
+        cases = Cases(keys, labels[:, target] - span.start, weights.astype(np.float32), shortlist.take(order))
+        usual = WITH_MARGINS if self.method == "auto" else BAYES_ALONE
+        return Verdict(option, cases, usual, np.zeros(span.stop - span.start, np.float32))

@@ -14,7 +14,8 @@ from catint_spark.learn.em import RESPONSIBILITIES, SMALLEST_RESPONSIBILITY, Mix
 from catint_spark.learn.examples import NO_LABEL, Examples, Layout
 from catint_spark.learn.margins import Margins, fit_margins
 from catint_spark.learn.scorer import NO_GROUP, Guesses, Linear, Scorer, Shortlist
-from catint_spark.learn.scores import Ranking, as_matrix, best_columns
+from catint_spark.learn.scores import Ranking, as_matrix, best_columns, select
+from catint_spark.learn.vectors import unit_rows
 
 FOLDS = 5
 GUIDED_ITERATIONS = 3
@@ -32,6 +33,7 @@ class Study:
 
     layout: Layout
     background: np.ndarray
+    recurs: np.ndarray  # (features,) whether more than one text holds it
     groups: np.ndarray  # (classes,) each one's group, numbered after the classes
     names: Examples
     sample: Examples
@@ -39,6 +41,11 @@ class Study:
     @property
     def labelled_rows(self) -> np.ndarray:
         return np.flatnonzero((self.sample.labels != NO_LABEL).any(axis=1))
+
+    @property
+    def unlabelled_rows(self) -> np.ndarray:
+        """Those that lack any target's label."""
+        return np.flatnonzero((self.sample.labels == NO_LABEL).any(axis=1))
 
     @property
     def margin_targets(self) -> np.ndarray:
@@ -66,7 +73,7 @@ class Study:
 
     def guided(self, scorer: Scorer, labelled: Counts, weights: np.ndarray) -> Scorer:
         """EM whose E-step hears the margins too. They stay fixed, which keeps a class from drifting off its labels."""
-        unlabelled = self.sample.take(np.flatnonzero((self.sample.labels == NO_LABEL).any(axis=1)))
+        unlabelled = self.sample.take(self.unlabelled_rows)
         for _ in range(GUIDED_ITERATIONS if weights.any() else 0):
             rankings = []
             for target, shortlist in enumerate(scorer.shortlists(unlabelled.words, unlabelled.full)):
@@ -94,9 +101,14 @@ class Study:
 
     def trial(self, method: str, options: list[Option], hidden: np.ndarray) -> list[list[Shortlist]]:
         """For each option and target, the shortlists of these rows, which the fit takes for unlabelled."""
-        labels = self.sample.labels.copy()
-        labels[hidden] = NO_LABEL
-        study, unseen = replace(self, sample=self.sample._replace(labels=labels)), self.sample.take(hidden)
+        unseen, rest = self.sample.take(hidden), self.sample.take(np.setdiff1d(range(len(self.sample.keys)), hidden))
+        # The vocabulary has a word that only one product holds just if that product is labelled.
+        vectors = [
+            unit_rows(select(part, self.recurs[part.indices], part.indices, part.shape[1]))
+            for part in (unseen.words, unseen.full)
+        ]
+        unseen = Examples(unseen.keys, np.full_like(unseen.labels, NO_LABEL), unseen.weights, *vectors)
+        study = replace(self, sample=Examples.stack([rest, unseen]))
         return [scorer.shortlists(unseen.words, unseen.full) for scorer in study._scorers(method, options)]
 
     def _scorers(self, method: str, options: list[Option]) -> Iterator[Scorer]:
