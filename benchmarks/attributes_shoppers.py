@@ -2,7 +2,8 @@
 
 Each generated shopper prefers one value of some attributes. They view a product in proportion to its own appeal,
 and far less often for each preference that it misses. The recommender sees only attributes learned from a few
-hundred labels. A fifth of the products are new: nobody has viewed them.
+hundred labels, and `--telling` is the chance that a description has a word that hints at an attribute's value.
+A fifth of the products are new: nobody has viewed them.
 
     python -m benchmarks.attributes_shoppers
 """
@@ -17,7 +18,7 @@ from pyspark.ml.recommendation import ALS
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from benchmarks.generator import ATTRIBUTE_VALUES, INPUT_COLUMNS, Shape, generate
+from benchmarks.generator import ATTRIBUTE_VALUES, INPUT_COLUMNS, Shape, World, generate
 from benchmarks.timing import print_table
 from catint_spark.attributes.estimator import AttributeLearner
 from catint_spark.attributes.recommender import Recommender
@@ -50,11 +51,20 @@ def draw(rng: np.random.Generator, chances: np.ndarray, count: int) -> np.ndarra
     return np.argsort(chances / -rng.exponential(size=chances.shape), axis=1)[:, :count]
 
 
-def make_market(rng: np.random.Generator, products: int, shoppers: int) -> Market:
+def make_market(rng: np.random.Generator, products: int, shoppers: int, telling: float) -> Market:
     shape = Shape(2 * products, categories=18, master_share=400 / products, attributes=len(NAMES))
     catalog = generate(shape).to_pandas().drop_duplicates("true_entity", ignore_index=True)
     catalog["is_new"] = rng.random(len(catalog)) < NEW_SHARE
     values = np.stack([pd.factorize(catalog[f"true_{name}"])[0] for name in NAMES])
+    world = World(shape)
+    hints = [
+        world.topic_words(rng, place * ATTRIBUTE_VALUES + row, 5, 10).to_pandas() for place, row in enumerate(values)
+    ]
+    hints = [
+        words.where(rng.random(len(words)) < telling, world.common_words(rng, len(words)).to_pandas())
+        for words in hints
+    ]
+    catalog["description"] = hints[0].str.cat(hints[1:], sep=" ")
     cared_for = draw(rng, np.ones((shoppers, len(NAMES))), PREFERENCES)
     misses = (values[cared_for] != rng.integers(ATTRIBUTE_VALUES, size=(shoppers, PREFERENCES, 1))).sum(axis=1)
     chances = MISS**misses * rng.lognormal(0, 1, len(catalog))
@@ -74,6 +84,13 @@ def by_attributes(spark: SparkSession, market: Market) -> Callable[[bool], np.nd
         catalog.withColumn("category", F.col("true_category")),
     )
     attributes = materialize(AttributeLearner(AttributeSettings(NAMES)).fit(products).transform(products))
+    truth = F.array(*(f"true_{name}" for name in NAMES))[F.substring_index("attribute", "_", -1).cast("int")]
+    right = (
+        attributes.where("source = 'model'")
+        .join(catalog, KEY, "inner")
+        .agg(F.avg((truth == F.col("value")).cast("int")))
+    )
+    print(f"The learned attributes are right for {right.collect()[0][0]:.0%} of the products.")
     viewed = market.products.loc[market.views["product"], KEY].assign(customer_id=market.views.shopper.to_numpy())
     events = materialize(spark.createDataFrame(viewed))
 
@@ -90,7 +107,8 @@ def by_attributes(spark: SparkSession, market: Market) -> Callable[[bool], np.nd
 
 def by_als(spark: SparkSession, market: Market) -> np.ndarray:
     als = ALS(rank=32, regParam=0.1, alpha=10, implicitPrefs=True, userCol="shopper", itemCol="product", seed=0)
-    model = als.setNumBlocks(2).fit(spark.createDataFrame(market.views.assign(rating=1.0)))
+    # Without a checkpoint folder, more iterations overflow the JVM's stack.
+    model = als.setMaxIter(6).setNumBlocks(2).fit(spark.createDataFrame(market.views.assign(rating=1.0)))
 
     def factors(table: DataFrame, count: int) -> np.ndarray:
         rows, matrix = table.toPandas(), np.zeros((count, model.rank))
@@ -104,9 +122,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--products", type=int, default=6_000, help="roughly")
     parser.add_argument("--shoppers", type=int, default=2_000)
+    parser.add_argument("--telling", type=float, default=0.8)
     options = parser.parse_args()
     spark, rng = spark_session(), np.random.default_rng(0)
-    market = make_market(rng, options.products, options.shoppers)
+    market = make_market(rng, options.products, options.shoppers, options.telling)
     ours, als = by_attributes(spark, market), by_als(spark, market)
     popular = np.bincount(market.views["product"], minlength=len(market.products))
     shoppers, rows = np.arange(options.shoppers)[:, None], []

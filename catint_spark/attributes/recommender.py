@@ -110,6 +110,13 @@ class Recommender:
 
         return map_partitions(customers, recommend, RECOMMENDATION)
 
+    def _with_viewers(self, offers: DataFrame) -> DataFrame:
+        if self._events is None:
+            return offers.withColumn("viewers", F.lit(0))
+        views = self._events.join(self._products, KEY, "inner")
+        viewers = views.groupBy("entity").agg(F.count_distinct("customer_id").alias("viewers"))
+        return offers.join(viewers, "entity", "left").fillna(0, "viewers")
+
     def _stock(self, category: str | None) -> Stock:
         offers = self._products.where("is_offered")
         if category:
@@ -122,7 +129,10 @@ class Recommender:
             Window.partitionBy("entity").orderBy(F.desc("known"), F.asc_nulls_last("price"), *KEY)
         )
         offers = offers.join(known, KEY, "inner").withColumn("place", place).where(F.col("place") == 1)
-        products = collect(offers.orderBy(key_hash(), *KEY).limit(MOST_PRODUCTS).select(*SHOWN, "entity", "values"))
+        # Where there are too many, a sample in which each viewer gives a product one more chance.
+        draw = F.pmod(key_hash(), F.lit(2**32)) / (1 + F.col("viewers"))
+        sample = self._with_viewers(offers).orderBy(draw, *KEY).limit(MOST_PRODUCTS)
+        products = collect(sample.select(*SHOWN, "entity", "viewers", "values"))
         if not products.num_rows:
             where = f" in the category {category!r}" if category else ""
             raise UserError(f"No product{where} is on offer and has attributes, so there is nothing to recommend.")

@@ -19,6 +19,8 @@ STRONGEST = 4  # tastes of a customer, each pair of which names a shelf
 SHELF_SIZE = 150  # and twice the number of recommendations asked for
 KEPT_SHELVES = 20_000
 PRIOR_VIEWS = 1.0  # a profile starts as this many views of the catalog at large
+MOST_APPEAL = 0.3  # what the most viewed product gains: less than one shared value after a single view
+MANY_VIEWERS = 100
 NONE = -1
 
 
@@ -32,24 +34,33 @@ class Picks(NamedTuple):
     reasons: np.ndarray  # (picks, places): the values that add to the score, most first, and then NONE
 
 
+def appeal_of(viewers: np.ndarray) -> np.ndarray:
+    """A product that nobody has viewed counts as an average one, or it would never get its first view."""
+    appeal = MOST_APPEAL * np.log1p(viewers) / np.log1p(viewers.max(initial=MANY_VIEWERS))
+    return np.where(viewers > 0, appeal, appeal.sum() / max(np.count_nonzero(viewers), 1)).astype(np.float32)
+
+
 @dataclass(frozen=True)
 class Shelves:
-    """Products are numbered in order of preference, which breaks ties."""
+    """Of two products with one score, the lower number wins."""
 
     attributes: np.ndarray  # (values,) the attribute of each value, numbered from 0
     base_rates: np.ndarray  # (values,) each one's share of its attribute in the catalog
     values: np.ndarray  # (products, attributes)
     confidences: np.ndarray  # (products, attributes), 0 where a product has no value
+    appeal: np.ndarray  # (products,) what each gains from its popularity
     _stocked: dict[tuple[int, int, int], np.ndarray] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def of(cls, products: csr_array, attributes: np.ndarray, sizes: np.ndarray) -> "Shelves":
+    def of(cls, products: csr_array, attributes: np.ndarray, sizes: np.ndarray, viewers: np.ndarray) -> "Shelves":
         """products: (products, values) confidences. sizes: (values,) how many of the catalog's products have each."""
         entries, shape = products.tocoo(), (products.shape[0], attributes.max() + 1)
         values, confidences = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
         values[entries.row, attributes[entries.col]] = entries.col
         confidences[entries.row, attributes[entries.col]] = entries.data
-        return cls(attributes, sizes / np.bincount(attributes, sizes)[attributes], values, confidences)
+        return cls(
+            attributes, sizes / np.bincount(attributes, sizes)[attributes], values, confidences, appeal_of(viewers)
+        )
 
     def totals(self, weights: np.ndarray) -> np.ndarray:
         """(customers, values): the weight of all the values of each value's attribute."""
@@ -66,6 +77,7 @@ class Shelves:
         candidates = self._candidates(tastes, SHELF_SIZE + 2 * top)
         customers = np.arange(len(tastes))[:, None]
         scores = self._terms(tastes, customers, candidates).sum(axis=2)
+        scores = np.where(scores > 0, scores + self.appeal[candidates], 0)
         scores[:, 1:][candidates[:, 1:] == candidates[:, :-1]] = 0
         scores[self._among(candidates, seen)] = 0
         places = np.argsort(-scores, axis=1, kind="stable")[:, :top]
@@ -110,7 +122,7 @@ class Shelves:
             if len(self._stocked) >= KEPT_SHELVES:
                 self._stocked.clear()
             holders, count = self._holders, len(self.values)
-            fit = np.linspace(1e-7, 0, count)
+            fit = self.appeal + np.linspace(1e-7, 0, count)
             for value in (first, second):
                 span = slice(holders.indptr[value], holders.indptr[value + 1])
                 fit[holders.indices[span]] += holders.data[span]

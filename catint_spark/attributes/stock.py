@@ -52,10 +52,18 @@ class Stock:
 
     @classmethod
     def of(cls, products: pa.Table, values: pa.Table) -> "Stock":
-        """A product's `values` list (code, confidence). A value has `code`, `attribute`, `value` and `count`."""
+        """A product has `viewers`, and `values` that list (code, confidence).
+
+        A value has `code`, `attribute`, `value` and `count`.
+        """
         [offers], [known] = products.combine_chunks().to_batches(), values.combine_chunks().to_batches()
         attributes = known["attribute"].dictionary_encode().indices.to_numpy()
-        shelves = Shelves.of(_matrix(offers["values"], known["code"]), attributes, known["count"].to_numpy())
+        shelves = Shelves.of(
+            _matrix(offers["values"], known["code"]),
+            attributes,
+            known["count"].to_numpy(),
+            offers["viewers"].to_numpy(),
+        )
         names = pc.binary_join_element_wise(known["attribute"], known["value"], " ")
         return cls(offers.select([*SHOWN, "entity"]), known["code"], names, shelves)
 

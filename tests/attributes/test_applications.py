@@ -42,7 +42,8 @@ def test_each_customer_gets_one_offer_of_each_unseen_entity_in_stock(recommender
         ("bob", "sandal"),
     ]
     [ann] = [row for row in rows if row.customer_id == "ann"]
-    assert (ann["rank"], ann.reason, ann.score) == (1, "style Formal (100% of views)", (1 - 5 / 8) / 2)
+    assert (ann["rank"], ann.reason) == (1, "style Formal (100% of views)")
+    assert ann.score == pytest.approx((1 - 5 / 8) / 2)
 
 
 def test_viewed_products_and_a_category(recommender):
