@@ -44,9 +44,8 @@ SHOWN_EDITS = 3
 
 def take_corrections(draft: Draft, path: str | None, delta: Delta) -> None:
     """The master's edits come first, so that an answer in the same run is the later word."""
-    notes, facts = [], {}
-    if draft.state.corrections and delta.count(EDITED, provider=MASTER):
-        notes, facts = _yield_to_edits(draft)
+    has_edits = draft.state.corrections and delta.count(EDITED, provider=MASTER)
+    notes, facts = _yield_to_edits(draft) if has_edits else ([], {})
     action = "updated" if notes else "unchanged"
     if path:
         counts, remarks = _take_file(draft, Source(path))

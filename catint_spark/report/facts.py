@@ -30,8 +30,8 @@ class Facts:
     def __init__(self, results: Results) -> None:
         self.results = results
         lacks = F.array(*(F.col(name).isNull().cast("int") for name in CHECKED)).alias("lacks")
-        narrow = [*KEY, "entity_id", "guess", "confidence", "decision", "basis", "price", "currency", lacks]
-        self.offers = materialize(results.offers().select(*narrow))
+        narrow = [*KEY, "entity_id", "guess", "confidence", "decision", "basis", "price", "currency"]
+        self.offers = materialize(results.offers().select(*narrow, lacks))
 
     def totals(self) -> dict[str, int]:
         decisions = [F.count_if(F.col("decision") == name).alias(name) for name in ("accepted", "review")]

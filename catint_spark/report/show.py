@@ -1,7 +1,7 @@
 """One product explained, or products found by their title, as text for a terminal."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -61,7 +61,7 @@ def _search(results: Results, query: str, limit: int) -> Iterator[str]:
         yield "There are more. Add words, or raise --limit."
 
 
-def _aligned(rows: Iterable[list[str | None]]) -> list[str]:
+def _aligned(rows: Iterable[Sequence[str | None]]) -> list[str]:
     cells = [[cell or "" for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]

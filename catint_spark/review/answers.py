@@ -1,7 +1,7 @@
 """The rows of a corrections file as answers, checked against each other. Nothing here knows the catalog."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import NamedTuple
 
@@ -58,7 +58,7 @@ class Answer:
     @property
     def subject(self) -> str:
         """Equal for answers to one question."""
-        fold = {"attribute": field_name, "breadcrumb": path_key}
+        fold: dict[str, Callable[[str], str]] = {"attribute": field_name, "breadcrumb": path_key}
         names = [fold.get(name, str)(getattr(self, name)) for name in SUBJECTS[self.kind]]
         if self.kind == PAIR:
             names = min(names, names[2:] + names[:2])

@@ -52,25 +52,14 @@ def nearest(vectors: csr_array) -> csr_array:
 def choose(similar: csr_array, doubt: np.ndarray, count: int) -> list[Choice]:
     """Greedily: an answer takes away its neighbours' doubt in proportion to their similarity."""
     reach, doubt, is_open = similar * similar, doubt.astype(np.float32), np.ones(len(doubt), bool)
-    choices = []
-    for _ in range(count):
-        worth = doubt * (reach @ doubt + OWN_WORTH) * is_open
-        row = int(worth.argmax())
-        if worth[row] <= 0:
-            break
+    choices: list[Choice] = []
+    while len(choices) < count and is_open.any():
+        row = int(np.where(is_open, doubt * (reach @ doubt + OWN_WORTH), -1).argmax())
         around = slice(*similar.indptr[row : row + 2])
-        neighbours, cosines = similar.indices[around], similar.data[around]
+        order = np.argsort(-similar.data[around], kind="stable")
+        neighbours, cosines = similar.indices[around][order], similar.data[around][order]
+        alike = neighbours[is_open[neighbours] & (cosines >= ALIKE)]
         doubt[neighbours] *= 1 - cosines
-        doubt[row], is_open[row] = 0, False
-        order = np.argsort(-cosines, kind="stable")
-        choices.append(Choice(row, neighbours[order][cosines[order] >= ALIKE]))
-    return _disjoint(choices, ~is_open)
-
-
-def _disjoint(choices: list[Choice], is_taken: np.ndarray) -> list[Choice]:
-    """A product belongs to the first question that it is like."""
-    groups = []
-    for row, alike in choices:
-        groups.append(Choice(row, alike[~is_taken[alike]]))
-        is_taken[alike] = True
-    return groups
+        doubt[row], is_open[row], is_open[alike] = 0, False, False
+        choices.append(Choice(row, alike))
+    return choices

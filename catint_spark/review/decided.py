@@ -26,7 +26,8 @@ def open_proposals(proposals: DataFrame, members: DataFrame, rulings: Rulings) -
     same_words = proposals.select(ID, _words()).join(dismissed.select(_words()), "words", "left_semi")
     closed = answered.select(ID).union(same_words.select(ID))
     closed = closed.union(_same_members(_sized(proposals, members, "new"), _sized(dismissed, decided, "old")))
-    return tuple(table.join(closed, ID, "left_anti").select(*table.columns) for table in (proposals, members))
+    proposals, members = (table.join(closed, ID, "left_anti").select(*table.columns) for table in (proposals, members))
+    return proposals, members
 
 
 def _renewed(members: DataFrame, answered: DataFrame, decided: DataFrame) -> DataFrame:

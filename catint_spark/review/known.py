@@ -167,7 +167,7 @@ def _unknown_products(answers: Sequence[Answer], catalog: Catalog) -> list[Probl
 def _nearest_ids(catalog: Catalog, keys: set[Key]) -> dict[Key, str]:
     """The commonest slip is a spreadsheet's, which drops an id's leading zeros."""
     wanted = F.broadcast(_keys(catalog, keys).withColumnRenamed("product_id", "wanted"))
-    plain = [F.regexp_replace(F.lower(name), "^0+", "") for name in ("product_id", "wanted")]
-    closest = F.min(F.struct(F.levenshtein(*plain), "product_id"))["product_id"]
+    known, asked = (F.regexp_replace(F.lower(name), "^0+", "") for name in ("product_id", "wanted"))
+    closest = F.min(F.struct(F.levenshtein(known, asked), "product_id"))["product_id"]
     rows = catalog.products.join(wanted, "provider", "inner").groupBy("provider", "wanted").agg(closest).collect()
     return {(provider, product_id): nearest for provider, product_id, nearest in rows}

@@ -1,10 +1,12 @@
 """The review queue: what to ask a person, the most useful first."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain, zip_longest
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
@@ -28,7 +30,9 @@ SAMPLE = "sample"
 SHARES = {SAMPLE: 1.0, BREADCRUMB: 0.05, CATEGORY: 0.6, PAIR: 0.15, ATTRIBUTE: 0.1, PROPOSAL: 0.1}
 MAX_QUESTIONS = 20_000
 POOL = 15_000  # doubtful products among which the questions are chosen
+BACKGROUND = 3_000
 TITLE_LENGTH = 300
+_TEXT = ["title", "language"]
 EXAMPLES = 3
 BREADCRUMB_DOUBTFUL, BREADCRUMB_AGREEMENT = 5, 0.6  # for a breadcrumb to be worth one answer
 
@@ -89,8 +93,9 @@ class _Queue:
         if category:
             wanted &= is_under(F.col("guess"), _spelled(category, results))
         title = F.substring(F.coalesce("title", "description", "mpn", "gtin"), 1, TITLE_LENGTH).alias("title")
-        shown = [title, price_text().alias("price"), "language", "breadcrumb", "entity_id", wanted.alias("wanted")]
-        self.everything = materialize(results.offers().select(*KEY, *shown, "guess", "confidence", "decision"))
+        shown = [title, price_text().alias("price"), wanted.alias("wanted")]
+        kept = [*KEY, "language", "breadcrumb", "entity_id", "guess", "confidence", "decision"]
+        self.everything = materialize(results.offers().select(*kept, *shown))
         self.offers = self.everything.where("wanted")
 
     def categories(self) -> list[Question]:
@@ -122,13 +127,20 @@ class _Queue:
         pool = pool.withColumns({"attribute": F.lit(attribute), "confidence": F.lit(0.0)})
         return [replace(question, confidence=None) for question in self._representatives(ATTRIBUTE, pool, self.limit)]
 
+    @cached_property
+    def _background(self) -> list[pa.RecordBatch]:
+        """Ordinary products, beside which the words that the doubtful ones share count as rare."""
+        sure = self.everything.where(~F.col("decision").eqNullSafe("review"))
+        return collect(sure.orderBy(key_hash()).limit(BACKGROUND).select(*_TEXT)).to_batches()
+
     def _representatives(self, kind: str, pool: DataFrame, count: int, size: int = POOL) -> list[Question]:
         """One question for each group of alike products. `pool` has some of a question's columns."""
         table = collect(pool.orderBy(key_hash()).limit(size))
         if not table.num_rows:
             return []
         batch = concatenate(table.to_batches())
-        similar = nearest(title_vectors(Features(batch, self.results.settings.text.language)))
+        texts = concatenate([batch.select(_TEXT), *self._background])
+        similar = nearest(title_vectors(Features(texts, self.results.settings.text.language))[: batch.num_rows])
         doubt = np.maximum(1 - np.asarray(batch["confidence"]), 0.01)
         columns = [name for name in batch.schema.names if name in Question.__annotations__]
         found = []

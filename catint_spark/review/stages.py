@@ -115,6 +115,6 @@ class CorrectedProposals(Corrected):
     def result(self, result: StageResult, catalog: Catalog) -> StageResult:
         if catalog.current(DECIDED) is None:
             return result
-        names = ("proposals", "proposal_members")
-        tables = open_proposals(*(materialize(result.tables[name]) for name in names), self.rulings)
-        return replace(result, tables=result.tables | dict(zip(names, tables, strict=True)))
+        proposals, members = (materialize(result.tables[name]) for name in ("proposals", "proposal_members"))
+        proposals, members = open_proposals(proposals, members, self.rulings)
+        return replace(result, tables=result.tables | {"proposals": proposals, "proposal_members": members})

@@ -29,21 +29,22 @@ _HELP = [
 def write_review(path: Path, questions: Sequence[Question], categories: Sequence[str]) -> None:
     with excel.open_workbook(path) as workbook:
         _add_choices(_add_questions(workbook, questions), questions, len(categories))
-        for name, headers, rows in [
-            ("How to answer", ["question", "what to write"], _HELP),
-            ("Categories", ["choices"], [(choice,) for choice in (OK, *categories)]),
-        ]:
-            sheet = excel.add_table(workbook, name, headers, len(rows))
-            sheet.set_column(0, 0, 14)
-            sheet.set_column(len(headers) - 1, len(headers) - 1, 100)
-            for number, cells in enumerate(rows, 1):
-                excel.write_row(sheet, number, cells, [None] * len(headers))
+        _add_list(workbook, "How to answer", ["question", "what to write"], _HELP)
+        _add_list(workbook, "Categories", ["choices"], [(choice,) for choice in (OK, *categories)])
+
+
+def _add_list(workbook: Workbook, name: str, headers: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    sheet = excel.add_table(workbook, name, headers, len(rows))
+    for place in range(len(headers)):
+        sheet.set_column(place, place, 100 if place == len(headers) - 1 else 14)
+    for number, cells in enumerate(rows, 1):
+        excel.write_row(sheet, number, cells, [None] * len(headers))
 
 
 def _add_questions(workbook: Workbook, questions: Sequence[Question]) -> Worksheet:
     sheet, cell = excel.add_table(workbook, "Questions", COLUMNS, len(questions)), {"valign": "top"}
     to_fill = excel.TEXT | {"bg_color": "#fff6d6", "border": 1, "border_color": "#e4d7a3"}
-    styles = {
+    styles: dict[str, dict] = {
         **{name: excel.TEXT | {"text_wrap": True} for name in ("title", "details", "suggestion", "why")},
         **dict.fromkeys(("answer", "new_name"), to_fill),
         "confidence": {"num_format": "0%"},

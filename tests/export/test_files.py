@@ -6,7 +6,6 @@ import openpyxl
 import pytest
 from pyarrow import parquet
 from pyspark.sql import functions as F
-from python_calamine import CalamineWorkbook
 
 from catint_spark import UserError
 from catint_spark.cli import execute
@@ -42,10 +41,10 @@ def test_csv_keeps_formulas_as_text(rows, tmp_path):
 
 def test_excel_keeps_text_ids_and_long_numbers(rows, tmp_path):
     write_rows(rows, tmp_path / "out.xlsx", "rows", ["id"])
-    cells = CalamineWorkbook.from_path(tmp_path / "out.xlsx").get_sheet_by_index(0).to_python()
-    assert cells[1:3] == [["007", FORMULA, 4.2, str(2**62), '["a"]'], ["4006381333931", ROWS[1][1], "", -5, ""]]
-    first = openpyxl.load_workbook(tmp_path / "out.xlsx").active[2]
-    assert [(cell.data_type, cell.number_format) for cell in first[:2]] == [("s", "@")] * 2
+    sheet = openpyxl.load_workbook(tmp_path / "out.xlsx").active
+    cells = [[cell.value for cell in row] for row in sheet.rows]
+    assert cells[1:3] == [["007", FORMULA, 4.2, str(2**62), '["a"]'], ["4006381333931", ROWS[1][1], None, -5, None]]
+    assert [(cell.data_type, cell.number_format) for cell in sheet[2][:2]] == [("s", "@")] * 2
 
 
 def test_parquet_and_json_lines_are_exact_in_any_number_of_parts(rows, tmp_path, monkeypatch):

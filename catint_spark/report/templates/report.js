@@ -25,7 +25,7 @@ function drawTree() {
   const [sizes, doubts] = [products, doubtful].map((counts) => [atTop(counts), ...counts]);
   const marker = {
     colors: doubts.map((count, at) => count / sizes[at]),
-    colorscale: [[0, "#cfe0f4"], [1, ORANGE]],
+    colorscale: [[0, "#d3e3f6"], [0.25, "#fbeccb"], [1, ORANGE]],
     cmin: 0,
     cmax: Math.max(0.2, ...doubts.map((count, at) => count / sizes[at])),
     line: { color: "white", width: 1.5 },
