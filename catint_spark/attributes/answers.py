@@ -1,16 +1,17 @@
 """A batch of products to rows of `attributes`: for each attribute, the best of what is known."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from pyspark.sql import DataFrame
 
 from catint_spark.attributes.model import AttributeModel
 from catint_spark.attributes.spelling import speller
 from catint_spark.attributes.stated import STATED, Found, canonical, in_text, kind_of
-from catint_spark.compute.arrays import concatenate
-from catint_spark.compute.frames import as_batch
+from catint_spark.compute.blocks import Blocks
 from catint_spark.feeds.headers import field_name
 from catint_spark.feeds.values.columns import as_mask, map_distinct, where
 from catint_spark.products import product_schema
@@ -24,13 +25,16 @@ ATTRIBUTE = product_schema(
     ("origin", pa.string()),
     ("source", pa.string()),
 )
-ANSWER = ATTRIBUTE.append(pa.field("brand", pa.string()))
 APPLIES, DOES_NOT_APPLY = "yes", "no"
 
 
 def scope_target(name: str) -> str:
     """The learner's target that says, for a product without a category, whether an attribute applies."""
     return f"#applies {name}"
+
+
+def attribute_table(answers: Blocks[pa.RecordBatch]) -> DataFrame:
+    return answers.rows(lambda batch: batch, ATTRIBUTE)
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,7 @@ class Answers:
     model: AttributeModel | None
 
     def rows(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        """The columns of `ATTRIBUTE`, and `brand_key`."""
         stated = in_text(words_of(batch["own_title"]), batch["description"])
         certain = np.ones(batch.num_rows)
         known = {
@@ -57,7 +62,7 @@ class Answers:
                     inferred[name],
                     *(found._replace(values=map_distinct(spell, found.values)) for found in extracted),
                 ]
-        return concatenate([part for name, found in (learned | known).items() for part in _best(batch, name, found)])
+        return _as_rows(batch, [part for name, found in (learned | known).items() for part in _best(name, found)])
 
     def _inferred(self, model: AttributeModel, batch: pa.RecordBatch) -> dict[str, Found]:
         rankings, inferred = model.rank(batch), {}
@@ -73,20 +78,32 @@ class Answers:
         return inferred
 
 
-def _best(batch: pa.RecordBatch, name: str, candidates: Sequence[Found]) -> list[pa.RecordBatch]:
-    """Each product's row from the first of the candidates that has a value for it."""
-    is_open, parts = np.ones(batch.num_rows, bool), []
+class Part(NamedTuple):
+    """Some products' values of one attribute, from one source."""
+
+    attribute: str
+    source: str
+    rows: np.ndarray
+    values: pa.Array
+    confidence: np.ndarray
+
+
+def _best(name: str, candidates: Sequence[Found]) -> Iterator[Part]:
+    """Each product's value from the first of the candidates that has one for it."""
+    is_open = np.ones(len(candidates[0].values), bool)
     for found in candidates:
         rows = np.flatnonzero(is_open & as_mask(found.values.is_valid()))
         is_open[rows] = False
-        constants = {
-            "attribute": name,
-            "origin": "given" if found.source == "column" else "inferred",
-            "source": found.source,
-        }
-        columns = {column: batch[column].take(rows) for column in (*KEY, "brand")}
-        columns |= {column: pa.repeat(text, len(rows)) for column, text in constants.items()}
-        parts.append(
-            as_batch(columns | {"value": found.values.take(rows), "confidence": found.confidence[rows]}, ANSWER)
-        )
-    return parts
+        yield Part(name, found.source, rows, found.values.take(rows).cast(pa.string()), found.confidence[rows])
+
+
+def _as_rows(batch: pa.RecordBatch, parts: Sequence[Part]) -> pa.RecordBatch:
+    """Every text column is dictionary-encoded, since there are many rows to a product and they wait to be written."""
+    attributes, sources, rows, values, confidence = zip(*parts, strict=True)
+    products, of_part = np.concatenate(rows), np.repeat(np.arange(len(parts)), list(map(len, rows)))
+    origins = ["given" if source == "column" else "inferred" for source in sources]
+    constants = {"attribute": attributes, "origin": origins, "source": sources}
+    columns = {name: batch[name].dictionary_encode().take(products) for name in (*KEY, "brand_key")}
+    columns |= {name: pa.array(texts).dictionary_encode().take(of_part) for name, texts in constants.items()}
+    found = {"value": pa.concat_arrays(values).dictionary_encode(), "confidence": np.concatenate(confidence)}
+    return pa.RecordBatch.from_pydict(columns | found)

@@ -7,12 +7,14 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from catint_spark.attributes.answers import ANSWER, APPLIES, ATTRIBUTE, DOES_NOT_APPLY, Answers, scope_target
+from catint_spark.attributes.answers import APPLIES, DOES_NOT_APPLY, Answers, attribute_table, scope_target
 from catint_spark.attributes.columns import Attribute, first_field, given, read_columns, with_categories, with_scopes
+from catint_spark.attributes.mix import brand_key
 from catint_spark.attributes.model import AttributeModel
 from catint_spark.attributes.stated import STATED
 from catint_spark.attributes.telling import TELLING_WORD, telling_words
-from catint_spark.compute.frames import collect, from_columns, map_batches
+from catint_spark.compute.blocks import Blocks
+from catint_spark.compute.frames import collect, from_columns
 from catint_spark.compute.platform import Shared
 from catint_spark.errors import UserError
 from catint_spark.learn.learner import Learner, drawn, inputs
@@ -26,16 +28,25 @@ OPENING_WORDS = 10
 SCOPE_EXAMPLES = 1_000  # master products on each side of an attribute's scope that teach it
 EXAMPLES = 10_000  # of each attribute, for the telling words and the mentions
 EXAMPLE_CHARACTERS = 1_000
+UNLABELLED = 30_000  # shared among the attributes, since EM's work is products times attributes
+LEAST_UNLABELLED = 4_000
 
 
 def _sampled(wanted: int, among: int) -> Column:
-    return drawn(key_hash(), min(wanted / max(among, 1), 1))
+    """Hashed once more, so that the learner's own samples of these products are independent."""
+    return drawn(F.xxhash64(key_hash()), min(wanted / max(among, 1), 1))
 
 
 def _scope_label(attribute: Attribute) -> Column:
     inside = attribute.applies_to(label())
     examples = F.when(inside & _sampled(SCOPE_EXAMPLES, attribute.products_inside), APPLIES)
     return examples.when(~inside & _sampled(SCOPE_EXAMPLES, attribute.products_outside), DOES_NOT_APPLY)
+
+
+def _for_training(products: DataFrame, targets: dict[str, Column]) -> DataFrame:
+    """The labelled products, and a sample of the others."""
+    wanted = max(UNLABELLED // len(targets), LEAST_UNLABELLED)
+    return products.where(F.coalesce(*targets.values()).isNotNull() | _sampled(wanted, products.count()))
 
 
 def _as_evidence(products: DataFrame) -> DataFrame:
@@ -83,21 +94,23 @@ class AttributeLearner:
         targets = {attribute.name: attribute.label() for attribute in self.attributes}
         scopes = {scope_target(each.name): _scope_label(each) for each in self.attributes if each.excluded}
         examples = self._examples(products)
-        self.model = AttributeModel.of(self.learner.fit(products, targets | scopes), names, examples)
+        self.model = AttributeModel.of(
+            self.learner.fit(_for_training(products, targets | scopes), targets | scopes), names, examples
+        )
         words = telling_words(examples["text"], {name: examples[f"label_{place}"] for place, name in enumerate(names)})
         self.telling_words = from_columns(products.sparkSession, words, TELLING_WORD)
         return self
 
     def transform(self, products: DataFrame, categories: DataFrame | None = None) -> DataFrame:
         """A row for each product and attribute. Without `categories`, the text says where an attribute applies."""
-        return self.answers(products, categories).select(*ATTRIBUTE.names)
+        return attribute_table(self.answers(products, categories))
 
-    def answers(self, products: DataFrame, categories: DataFrame | None) -> DataFrame:
-        """As `transform`, with each product's brand."""
+    def answers(self, products: DataFrame, categories: DataFrame | None) -> Blocks[pa.RecordBatch]:
+        """The rows of `transform`, with each product's `brand_key`."""
         if self.settings.columns and not self.model:
             raise UserError("Call fit before transform.")
         products = with_categories(_as_evidence(as_products(products)), categories if self.is_scoped else None)
-        texts = ("own_title", "description", "brand")
+        texts = ("own_title", "description")
         columns = inputs(products, self.model.learned, texts) if self.model else list(map(F.col, texts))
         columns += [first_field(fields).alias(f"given_{kind}") for kind, fields in STATED.items()]
         for place, attribute in enumerate(self.attributes):
@@ -105,7 +118,7 @@ class AttributeLearner:
             if attribute.excluded:
                 columns.append(attribute.applies_to(F.col("master_category")).alias(f"applies_{place}"))
         answers = Shared(Answers(self.settings.columns, self.model and self.model.for_ranking()))
-        return map_batches(products.select(*KEY, *columns), lambda batch: answers.value.rows(batch), ANSWER)
+        return Blocks.of(products.select(*KEY, brand_key(), *columns)).map(lambda batch: answers.value.rows(batch))
 
     def state(self) -> dict[str, Any]:
         """For `model_table`."""

@@ -2,14 +2,15 @@
 
 from pyspark.sql import DataFrame
 
-from catint_spark.attributes.answers import ATTRIBUTE
+from catint_spark.attributes.answers import attribute_table
 from catint_spark.attributes.columns import Attribute, read_columns
 from catint_spark.attributes.estimator import AttributeLearner
 from catint_spark.attributes.events import check_events
-from catint_spark.attributes.mix import mix_history, with_brands
+from catint_spark.attributes.mix import brand_key, count_mix, largest_brands, mix_history, moved_mix, with_brands
+from catint_spark.compute.blocks import Blocks
 from catint_spark.compute.models import model_table, read_model
-from catint_spark.compute.platform import materialize
 from catint_spark.errors import UserError
+from catint_spark.schema import KEY
 from catint_spark.settings import Settings
 from catint_spark.stage import Catalog, Changes, StageResult
 from catint_spark.text.features import Channel
@@ -40,11 +41,11 @@ def fit(catalog: Catalog) -> StageResult:
         stored = {name: catalog.stored(name) for name in ("attribute_words", "attribute_mix", "attributes_model")}
         emptied = {name: table.limit(0) for name, table in stored.items() if table is not None}
         return StageResult({"attributes": learner.transform(catalog.products), **emptied}, summary=_STATED)
-    answers = materialize(learner.answers(catalog.products, _categories(catalog, learner)))
+    answers = learner.answers(catalog.products, _categories(catalog, learner)).keep()
     tables = {
-        "attributes": answers.select(*ATTRIBUTE.names),
+        "attributes": attribute_table(answers),
         "attribute_words": learner.telling_words,
-        "attribute_mix": _mix(catalog, answers),
+        "attribute_mix": _mix(catalog, count_mix(answers, learner.settings.columns, largest_brands(catalog.products))),
         "attributes_model": model_table(catalog.spark, learner.state()),
     }
     facts = {each.name: {"labels": each.labels, "excluded": each.excluded} for each in learner.attributes}
@@ -57,12 +58,14 @@ def update(catalog: Catalog, changes: Changes) -> StageResult:
         return fit(catalog)
     if not learner.settings.columns:
         return StageResult({"attributes": changes.apply(stored, learner.transform(changes.fresh))}, summary=_STATED)
-    state = catalog.stored("attributes_model")
-    if state is None:
+    state, history, before = map(catalog.stored, ("attributes_model", "attribute_mix", "products"))
+    if state is None or history is None or before is None:
         return fit(catalog)
     learner.restore(read_model(state))
-    attributes = changes.apply(stored, materialize(learner.transform(changes.fresh, _categories(catalog, learner))))
-    tables = {"attributes": attributes, "attribute_mix": _mix(catalog, with_brands(attributes, catalog.products))}
+    answers = learner.answers(changes.fresh, _categories(catalog, learner)).keep()
+    replaced = with_brands(*(table.join(changes.stale, KEY, "left_semi") for table in (stored, before)))
+    counts = moved_mix(history, Blocks.of(replaced.select("*", brand_key())), answers, learner.settings.columns)
+    tables = {"attributes": changes.apply(stored, attribute_table(answers)), "attribute_mix": _mix(catalog, counts)}
     return StageResult(tables, summary="changed products answered by the stored model")
 
 
@@ -77,9 +80,8 @@ def _categories(catalog: Catalog, learner: AttributeLearner) -> DataFrame | None
     return catalog.current("categories") if learner.is_scoped else None
 
 
-def _mix(catalog: Catalog, rows: DataFrame) -> DataFrame:
-    settings = catalog.settings.attributes
-    return mix_history(rows, settings.columns, catalog.stored("attribute_mix"), catalog.run_id, settings.trend_runs)
+def _mix(catalog: Catalog, counts: DataFrame) -> DataFrame:
+    return mix_history(counts, catalog.stored("attribute_mix"), catalog.run_id, catalog.settings.attributes.trend_runs)
 
 
 def _described(attribute: Attribute) -> str:

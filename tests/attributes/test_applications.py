@@ -1,9 +1,11 @@
 """Recommendations and comparisons from tables whose right answers are plain to see."""
 
+import numpy as np
 import pytest
 
 from catint_spark.attributes.comparison import compare
 from catint_spark.attributes.recommender import Recommender
+from catint_spark.attributes.shelves import appeal_of
 from catint_spark.cli import execute
 from catint_spark.errors import UserError
 from catint_spark.schema import KEY
@@ -43,7 +45,7 @@ def test_each_customer_gets_one_offer_of_each_unseen_entity_in_stock(recommender
     ]
     [ann] = [row for row in rows if row.customer_id == "ann"]
     assert (ann["rank"], ann.reason) == (1, "style Formal (100% of views)")
-    assert ann.score == pytest.approx((1 - 5 / 8) / 2)
+    assert ann.score == pytest.approx((1 - 5 / 8) / 2 + appeal_of(np.array([1]))[0], abs=1e-4)
 
 
 def test_viewed_products_and_a_category(recommender):

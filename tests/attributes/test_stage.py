@@ -88,7 +88,9 @@ def test_an_update_answers_for_the_changes_and_extends_the_trend(spark, products
     products = products_of(master() + FEED[:2] + FEED[3:] + fresh)
     stale = spark.createDataFrame([("shop", name) for name in ("new", "toy", "novel")], KEY)
     categories = spark.createDataFrame([("shop", "toy", "Home (all) > Toys")], [*KEY, "category"])
-    catalog = catalog_of(products, fitted | {"categories": categories}, 2, columns=COLUMNS)
+    catalog = catalog_of(
+        products, fitted | {"categories": categories, "products": products_of(FEED)}, 2, columns=COLUMNS
+    )
     tables = stage.update(catalog, Changes(products_of(fresh), stale, 3)).tables
     assert values(tables["attributes"]) == {key: row for key, row in found.items() if key[0] != "novel"} | {
         ("new", "Target Audience"): ("Women", "inferred", "model"),
@@ -97,7 +99,12 @@ def test_an_update_answers_for_the_changes_and_extends_the_trend(spark, products
     rows = compare_catalog(catalog_of(products, tables, columns=COLUMNS), min_products=1).collect()
     [women] = [row for row in rows if (row["name"], row.value) == ("shop", "Women")]
     assert [tuple(run) for run in women.trend] == [(1, 1 / 3), (2, 2 / 3)]
-    assert "67% (+33)" in list(comparison_lines(rows, 10))[1] + list(comparison_lines(rows, 10))[2]
+    assert "67% (+33)" in "".join(comparison_lines(rows, 10))
+    brands = tables["attribute_mix"].where("by = 'brand' and run_id = 2").collect()
+    assert {(row["name"], row.value, row.products) for row in brands} == {
+        ("linwick", "Women", 1),
+        ("linwick", "Red", 1),
+    }
 
 
 def test_without_columns_there_is_extraction_alone(products_of, catalog_of):
