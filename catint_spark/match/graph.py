@@ -33,12 +33,21 @@ class Constraints:
     penalties: np.ndarray  # (marks,): by these log odds
 
 
-def merge(ids: np.ndarray, groups: np.ndarray, links: Links, constraints: Constraints, threshold: float) -> np.ndarray:
+def merge(
+    ids: np.ndarray,
+    groups: np.ndarray,
+    links: Links,
+    constraints: Constraints,
+    threshold: float,
+    conclusive: np.ndarray | None = None,
+) -> np.ndarray:
     """Average linkage under constraints. `groups` and the result name each node's group by its first row.
 
+    Nodes that must link start in one group. A `conclusive` link stands in for the pairs that were never compared.
     Every round merges all pairs of groups that are each other's best.
     """
-    counts = np.ones(len(links.score))
+    counts = np.ones(len(links.score)) if conclusive is None else np.where(conclusive, float(EXPECTED_LINKS), 1.0)
+    links = links._replace(score=links.score * counts)
     while True:
         links, counts = _between(groups, links, counts)
         means = _mean_scores(groups, links, counts)

@@ -47,6 +47,7 @@ def _compare(comparer: Comparer, left: np.ndarray, right: np.ndarray, floor: flo
         sums=sums[kept],
         code=signals["code_shared"][kept].astype(np.float32),
         same_gtin=same_gtin[kept],
+        same_words=~signals["one_adds_words"][kept],
         conflicts=kinds_in_conflict(specs[left], specs[right]),
         one_sided=kinds_on_one_side(specs[left], specs[right]),
         siblings=(parents[left] == parents[right]) & (parents[left] != 0),

@@ -60,19 +60,19 @@ class PaperModel:
         return dict(zip(self.layout.fields, zip(values(pairs, "similarities").T, weights.T, strict=True), strict=True))
 
     def log_odds(self, pairs: pa.RecordBatch) -> np.ndarray:
-        vectors, stage = _vectors(pairs), rows_of(self.stages, _stage_of(pairs))
+        vectors, stage = _vectors(pairs, self.layout), rows_of(self.stages, _stage_of(pairs))
         beyond = [(vectors * plane[stage, :-1]).sum(axis=1) + plane[stage, -1] for plane in self.planes.swapaxes(0, 1)]
         return _STEEPNESS * np.max(beyond, axis=0)
 
 
 def learn_udd(sample: pa.RecordBatch, layout: Layout, threshold: float) -> PaperModel:
-    planes = udd(_vectors(sample), is_own(sample), threshold)
+    planes = udd(_vectors(sample, layout), is_own(sample), threshold)
     return PaperModel(layout, np.zeros(0, np.int64), planes[None])
 
 
 def learn_staged(sample: pa.RecordBatch, layout: Layout, threshold: float) -> PaperModel:
     """In each domain, one run of UDD for each source: its records against the survivors of the earlier sources."""
-    vectors, stage_of = _vectors(sample), _stage_of(sample)
+    vectors, stage_of = _vectors(sample, layout), _stage_of(sample)
     left, right, source, domain = (values(sample, name) for name in ("left", "right", "right_source", "domain"))
     own = is_own(sample)
     stages, planes, removed = [], [], right[:0]
@@ -109,9 +109,9 @@ def _stage_of(pairs: pa.RecordBatch) -> np.ndarray:
     return values(pairs, "right_source") ^ values(pairs, "domain")
 
 
-def _vectors(pairs: pa.RecordBatch) -> np.ndarray:
-    """The paper has no missing values. Here one counts as the mean of the pair's other similarities."""
+def _vectors(pairs: pa.RecordBatch, layout: Layout) -> np.ndarray:
+    """The paper has no missing values. Here a title counts as 0, and another as the mean of the rest."""
     similarities = values(pairs, "similarities").astype(float)
-    known = ~np.isnan(similarities)
+    known = ~np.isnan(similarities) | (np.array(layout.fields) == "title")
     means = np.nansum(similarities, axis=1) / np.maximum(known.sum(axis=1), 1)
-    return np.where(known, similarities, means[:, None])
+    return np.where(known, np.nan_to_num(similarities), means[:, None])

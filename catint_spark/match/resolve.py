@@ -8,6 +8,7 @@ from catint_spark.match import paper
 from catint_spark.match.columns import rows_of, sorted_by, values, with_columns
 from catint_spark.match.graph import CANNOT_LINK, Constraints, Links, merge
 from catint_spark.match.model import Judge
+from catint_spark.match.pairs import is_own
 from catint_spark.settings.match import CONFLICTS
 
 NODE_COLUMNS = ["id", "provider", "product_id", "source", "parent", "specs", "settled"]
@@ -31,7 +32,10 @@ def resolve(nodes: pa.RecordBatch, pairs: pa.RecordBatch, judge: Judge) -> tuple
     pairs, left, right = _among(pairs, ids)
     links = Links(left, right, _scores(pairs, left, right, len(ids), judge))
     groups = np.where(settled != 0, rows_of(settled, settled), np.arange(len(ids)))
-    groups = merge(ids, groups, links, _constraints(nodes, settled, judge), judge.settings.threshold)
+    # Of a product that hundreds of providers sell, most pairs are never compared.
+    is_copy = values(pairs, "same_words") & ~is_own(pairs) & (links.score >= judge.settings.threshold)
+    conclusive = is_copy | values(pairs, "same_gtin")
+    groups = merge(ids, groups, links, _constraints(nodes, settled, judge), judge.settings.threshold, conclusive)
     merged = groups[left] == groups[right]
     shown = np.flatnonzero(is_notable(pairs, judge) & (~merged | (values(pairs, "score") >= judge.settings.threshold)))
     keys = {
