@@ -10,6 +10,7 @@ from catint_spark.schema import KEY, MASTER, PRODUCT
 from catint_spark.text.features import is_feature_column
 
 HASHES = ["text_hash", "content_hash"]
+_TYPED = {"price": "decimal(18, 4)", "published": "boolean"}
 
 # What changes from night to night while the product stays the same, so that no model needs to look again.
 OFFER_COLUMNS = ["price", "currency", "availability", "published", "image"]
@@ -23,7 +24,8 @@ def as_products(frame: DataFrame, provider: str = "feed") -> DataFrame:
     """
     if set(PRODUCT.names) <= set(frame.columns):
         return frame
-    given = {name.lower(): F.col("`" + name.replace("`", "``") + "`") for name in frame.columns}
+    names = {name.lower(): "`" + name.replace("`", "``") + "`" for name in frame.columns}
+    given = {name: F.col(quoted) for name, quoted in names.items()}
     if "product_id" not in given:
         if "id" not in given:
             raise UserError(f"The DataFrame needs an id or product_id column. Found: {', '.join(frame.columns)}.")
@@ -34,6 +36,10 @@ def as_products(frame: DataFrame, provider: str = "feed") -> DataFrame:
     if others and "fields" not in given:
         entries = [part for name in others for part in (F.lit(name), given[name].cast("string"))]
         given["fields"] = F.map_filter(F.create_map(*entries), lambda _, value: value.isNotNull())
+    for name, kind in _TYPED.items():
+        # A plain cast of unreadable text fails on Spark 4 and gives null on 3.5.
+        if quoted := names.get(name):
+            given[name] = F.expr(f"try_cast({quoted} AS {kind})")
     columns = [given.get(f.name, F.lit(None)).cast(f.dataType).alias(f.name) for f in spark_schema(PRODUCT)]
     return frame.select(*columns, *derived)
 

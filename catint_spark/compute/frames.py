@@ -1,9 +1,11 @@
 """Between DataFrames and Arrow."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from inspect import signature
 from typing import Any, TypeAlias
 
 import pyarrow as pa
+import pyspark
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 from pyspark.sql.types import StructType
@@ -13,13 +15,16 @@ from catint_spark.compute.arrays import BATCH_ROWS, rebatch
 # Columns by name: Arrow arrays, NumPy arrays or lists.
 Columns: TypeAlias = Mapping[str, Any] | pa.RecordBatch
 
+_SPEAKS_ARROW = int(pyspark.__version__.split(".")[0]) >= 4  # to and from the driver
+
 
 def spark_schema(schema: pa.Schema) -> StructType:
     return from_arrow_schema(schema)
 
 
 def arrow_schema(frame: DataFrame) -> pa.Schema:
-    return to_arrow_schema(frame.schema)
+    zone = {"timezone": "UTC"} if "timezone" in signature(to_arrow_schema).parameters else {}
+    return to_arrow_schema(frame.schema, **zone)  # type: ignore[arg-type]
 
 
 def as_batch(columns: Columns, schema: pa.Schema) -> pa.RecordBatch:
@@ -56,7 +61,7 @@ def map_batches(
 
 def collect(frame: DataFrame) -> pa.Table:
     """Bring a small DataFrame to the driver."""
-    if hasattr(type(frame), "toArrow"):
+    if _SPEAKS_ARROW:
         return frame.toArrow()
     return pa.Table.from_pylist([row.asDict(recursive=True) for row in frame.collect()], arrow_schema(frame))
 
@@ -64,4 +69,4 @@ def collect(frame: DataFrame) -> pa.Table:
 def from_columns(spark: SparkSession, columns: Columns | pa.Table, schema: pa.Schema) -> DataFrame:
     """A DataFrame of data that the driver holds."""
     table = pa.Table.from_batches([as_batch(columns, schema)])
-    return spark.createDataFrame(table if hasattr(DataFrame, "toArrow") else table.to_pylist(), spark_schema(schema))
+    return spark.createDataFrame(table if _SPEAKS_ARROW else table.to_pylist(), spark_schema(schema))

@@ -35,6 +35,12 @@ def cores(spark: SparkSession) -> int:
     return _cores[spark]
 
 
+def recount_cores(spark: SparkSession) -> None:
+    """A cluster may still have been starting, or have grown."""
+    if not is_one_machine(spark):
+        _cores.pop(spark, None)
+
+
 def partitions_for(spark: SparkSession, rows: int, rows_each: int = ROWS_PER_PARTITION) -> int:
     """Whole waves of tasks, each with at most about `rows_each` rows."""
     return cores(spark) * max(1, -(-rows // (rows_each * cores(spark))))
@@ -100,6 +106,12 @@ def _checkpoint(frame: DataFrame) -> DataFrame:
         raise
 
 
+def _remote_sessions() -> list[SparkSession]:
+    """Those that a model may be used in: this thread's, and any that catint has worked in."""
+    known = {*_cores, SparkSession.getActiveSession()}
+    return [spark for spark in known if spark and is_remote_session(spark) and not getattr(spark, "is_stopped", False)]
+
+
 class Shared(Generic[T]):
     """A model on its way to the executors. Wrap it once, then read `value` inside a batch function.
 
@@ -110,12 +122,12 @@ class Shared(Generic[T]):
         self._value: T | None = value
         self._packed = pickle.dumps(value, protocol=5)
         self._file: str | None = None
-        spark = SparkSession.getActiveSession() if len(self._packed) > CLOSURE_BYTES else None
-        if spark is not None and is_remote_session(spark):
+        if len(self._packed) > CLOSURE_BYTES and (sessions := _remote_sessions()):
             with NamedTemporaryFile(prefix="catint-model-") as file:
                 file.write(self._packed)
                 file.flush()
-                spark.addArtifacts(file.name, file=True)
+                for spark in sessions:
+                    spark.addArtifacts(file.name, file=True)
             self._packed, self._file = b"", Path(file.name).name
 
     def __getstate__(self) -> dict[str, object]:

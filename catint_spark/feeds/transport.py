@@ -6,11 +6,13 @@ Either way the result is a DataFrame with one cell for each part, and a survey o
 
 import io
 import pickle
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import reduce
 from pathlib import Path
+from urllib.parse import unquote
 
 import pyarrow as pa
 from pyspark.errors import PySparkException
@@ -131,7 +133,8 @@ def _open(spark: SparkSession, source: Source) -> tuple[str | None, DataFrame]:
         return "Parquet", spark.read.option("mergeSchema", "true").parquet(path)
     wanted = [name for name in names if len(names) == 1 or is_feed_file(name.rpartition("/")[2])]
     if len(wanted) < len(names):
-        files = spark.read.format("binaryFile").load(wanted)
+        # The names come percent-encoded, and `load` takes globs.
+        files = spark.read.format("binaryFile").load([re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", unquote(n)) for n in wanted])
     return None, files.select("path", "content")
 
 

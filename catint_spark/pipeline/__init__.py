@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from pyspark.sql import DataFrame, SparkSession
 
@@ -75,7 +75,8 @@ class Pipeline:
             if isinstance(feeds, Mapping):
                 paths = [f"{provider}={path(source)}" for provider, source in feeds.items()]
             else:
-                paths = [path(source) for source in ([feeds] if isinstance(feeds, Input) else feeds)]
+                is_one = isinstance(feeds, str | Path) or hasattr(feeds, "createTempView")
+                paths = [path(source) for source in cast(Iterable[Input], [feeds] if is_one else feeds)]
             master = None if master is None else path(master)
             answers = None if corrections is None else path(corrections)
             request = Request.of(master, paths, taxonomy, stages, partial, force, retire, refit, dry_run, answers)

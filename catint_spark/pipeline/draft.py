@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from catint_spark.compute.platform import materialize, partitions_for
+from catint_spark.compute.platform import materialize, partitions_for, recount_cores
 from catint_spark.pipeline.state import State
 from catint_spark.pipeline.summary import RunSummary
 from catint_spark.products import label
@@ -80,31 +80,32 @@ class Draft:
     def step(self, name: str) -> Iterator[None]:
         started = time.perf_counter()
         self.progress(f"{name} ...")
+        recount_cores(self.spark)
         yield
         self.summary.seconds[name] = round(time.perf_counter() - started, 2)
 
     def commit(self) -> RunSummary:
-        summary, keep_days = self.summary, self.settings.nightly.keep_days
+        summary = self.summary
         summary.products = self.state.size
         if not summary.dry_run:
             with self.step("write"):
-                versions = self._write(keep_days)
+                versions = self._write()
         summary.finished_at = datetime.now(UTC).isoformat(timespec="seconds")
         if not summary.dry_run:
             config, state = config_of(self.settings), self.state.to_json()
             run = Run(summary.run_id, config, asdict(summary), summary.seconds, versions, state)
-            self.warehouse.finish(run, keep_days)
+            self.warehouse.finish(run)
         return summary
 
-    def _write(self, keep_days: int) -> dict[str, int]:
+    def _write(self) -> dict[str, int]:
         # A table is the stored rows and the new ones, so without a limit it would gain files every night.
         files = partitions_for(self.spark, self.state.size)
         tables = {name: table.coalesce(files) for name, table in self.tables.items()}
         tables |= {name: table.limit(0) for name in self.dropped if (table := self.stored(name)) is not None}
         appended = {name: tables.pop(name) for name in LOGS if name in tables}
-        versions = self.warehouse.write(tables, appended, keep_days)
+        versions = self.warehouse.write(tables, appended)
         self.state.tidied_at = self.state.tidied_at or self.started.isoformat()
         if tables and self.started - datetime.fromisoformat(self.state.tidied_at) >= TIDY_EVERY:
-            versions |= self.warehouse.tidy(versions, LOGS, keep_days)
+            versions |= self.warehouse.tidy(versions, LOGS, self.settings.nightly.keep_days)
             self.state.tidied_at = self.started.isoformat()
         return {name: version for name, version in versions.items() if name not in self.dropped}

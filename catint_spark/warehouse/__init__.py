@@ -24,6 +24,13 @@ T = TypeVar("T")
 
 SIGNATURE = "catint"  # on every commit of ours
 _UPKEEP = ("OPTIMIZE", "VACUUM", "SET TBLPROPERTIES")  # operations that leave the rows as they are
+_FILE_RETENTION = "delta.deletedFileRetentionDuration"
+_PROPERTIES = {
+    "delta.enableDeletionVectors": "false",  # on by default on Databricks, and they lock out other readers
+    # Delta refuses to read a version whose commit is older than these, even if a quiet table has had no other since.
+    _FILE_RETENTION: "interval 3650 days",
+    "delta.logRetentionDuration": "interval 3650 days",
+}
 
 
 class Warehouse:
@@ -92,12 +99,10 @@ class Warehouse:
                 yield
         else:
             require_package(self.spark)
-            with hold_lock(self.place) as self._confirm, self.place.as_scratch(self._confirm):
+            with hold_lock(self.place) as self._confirm, self.place.as_scratch("run", self._confirm):
                 yield
 
-    def write(
-        self, replaced: Mapping[str, DataFrame], appended: Mapping[str, DataFrame], keep_days: int
-    ) -> dict[str, int]:
+    def write(self, replaced: Mapping[str, DataFrame], appended: Mapping[str, DataFrame]) -> dict[str, int]:
         """Write tables side by side. Returns every table's version, for `finish`."""
         stored = self.last.versions if self.last else {}
         self._side_by_side(self._require_ours, (replaced.keys() | appended.keys()) - stored.keys())
@@ -106,24 +111,24 @@ class Warehouse:
         versions = self._side_by_side(lambda table: self._undo(table, stored[table]), stored.keys() - replaced.keys())
 
         def save(table: str) -> int:
-            if table in appended and table in stored:
-                return self._save(appended[table], table, "append", {})
-            options = {"overwriteSchema": "true"} | ({} if table in stored else _properties(keep_days))
-            return self._save({**appended, **replaced}[table], table, "overwrite", options)
+            mode = "append" if table in appended and table in stored else "overwrite"
+            return self._save({**appended, **replaced}[table], table, mode)
 
         return versions | self._side_by_side(save, [*replaced, *appended])
 
     def tidy(self, tables: Iterable[str], compacted: Iterable[str], keep_days: int) -> dict[str, int]:
         """Join small files, and delete those that no run of the last `keep_days` needs. Returns the new versions."""
         compacted = {*compacted, RUNS}
-        properties = ", ".join(f"'{key}' = '{value}'" for key, value in _properties(keep_days).items())
 
         def tidy_table(table: str) -> int:
             name = self.place.sql_name(table)
-            self.spark.sql(f"ALTER TABLE {name} SET TBLPROPERTIES ({properties})")
             if table in compacted:
                 self.spark.sql(f"OPTIMIZE {name}")
-            self.spark.sql(f"VACUUM {name}")
+            self._retain_files(table, f"interval {keep_days + 1} days")
+            try:
+                self.spark.sql(f"VACUUM {name}")
+            finally:
+                self._retain_files(table, _PROPERTIES[_FILE_RETENTION])
             return self.place.version(table)
 
         # VACUUM lists a table's files in this many tasks, 10,000 by default, however small the table is.
@@ -131,13 +136,19 @@ class Warehouse:
             tidy_table(RUNS)
             return self._side_by_side(tidy_table, tables)
 
-    def finish(self, run: Run, keep_days: int) -> None:
+    def finish(self, run: Run) -> None:
         """The commit that makes the run count."""
         self._confirm()
-        self._save(run.to_frame(self.spark), RUNS, "append", {} if self.last else _properties(keep_days))
+        self._save(run.to_frame(self.spark), RUNS, "append")
         self.last = run
 
-    def _save(self, frame: DataFrame, table: str, mode: str, options: Mapping[str, str]) -> int:
+    def _retain_files(self, table: str, interval: str) -> None:
+        # Delta checks the two retentions against each other within one statement, so all are given.
+        pairs = (f"'{key}' = '{value}'" for key, value in (_PROPERTIES | {_FILE_RETENTION: interval}).items())
+        self.spark.sql(f"ALTER TABLE {self.place.sql_name(table)} SET TBLPROPERTIES ({', '.join(pairs)})")
+
+    def _save(self, frame: DataFrame, table: str, mode: str) -> int:
+        options = _PROPERTIES | ({"overwriteSchema": "true"} if mode == "overwrite" else {})
         # Types that came through Spark Connect name their collation, which other Delta readers refuse.
         plain = frame.select(*(F.col(field.name).cast(field.dataType.simpleString()) for field in frame.schema))
         self.place.save(plain.write.format("delta").mode(mode).options(userMetadata=SIGNATURE, **options), table)
@@ -166,11 +177,3 @@ class Warehouse:
         tables = list(tables)
         with ThreadPoolExecutor(min(cores(self.spark) + 2, 8)) as threads:
             return dict(zip(tables, threads.map(work, tables), strict=True))
-
-
-def _properties(keep_days: int) -> dict[str, str]:
-    return {
-        "delta.enableDeletionVectors": "false",  # on by default on Databricks, and they lock out other readers
-        "delta.deletedFileRetentionDuration": f"interval {keep_days + 1} days",
-        "delta.logRetentionDuration": f"interval {keep_days + 1} days",
-    }

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -48,22 +49,22 @@ class Place(ABC):
     def save(self, writer: DataFrameWriter, table: str) -> None: ...
 
     @abstractmethod
-    def scratch(self, frame: DataFrame, number: int) -> DataFrame:
+    def scratch(self, frame: DataFrame, owner: str, number: int) -> DataFrame:
         """Store a result for the length of a run."""
 
     @abstractmethod
-    def clear_scratch(self) -> None: ...
+    def clear_scratch(self, owner: str) -> None: ...
 
     @contextmanager
-    def as_scratch(self, confirm_lock: Callable[[], None] = lambda: None) -> Iterator[None]:
+    def as_scratch(self, owner: str, confirm_lock: Callable[[], None] = lambda: None) -> Iterator[None]:
         """Within this block, materialized results wait here. They are deleted at its end."""
         numbers = count()
         try:
-            with scratch_space(lambda frame: self.scratch(frame, next(numbers))):
+            with scratch_space(lambda frame: self.scratch(frame, owner, next(numbers))):
                 yield
         finally:
             confirm_lock()
-            self.clear_scratch()
+            self.clear_scratch(owner)
 
     def commits(self, table: str, last: int) -> list[Commit]:
         """The newest first."""
@@ -96,14 +97,14 @@ class Folder(Place):
     def save(self, writer: DataFrameWriter, table: str) -> None:
         writer.save(self.path(table))
 
-    def scratch(self, frame: DataFrame, number: int) -> DataFrame:
-        path = self.path(f"{SCRATCH}/{number}")
+    def scratch(self, frame: DataFrame, owner: str, number: int) -> DataFrame:
+        path = self.path(f"{SCRATCH}/{owner}/{number}")
         frame.write.mode("overwrite").parquet(path)
         return self.spark.read.schema(frame.schema).parquet(path)
 
-    def clear_scratch(self) -> None:
+    def clear_scratch(self, owner: str) -> None:
         # An overwrite is the one way to delete files through the DataFrame API.
-        self.spark.range(0).write.mode("overwrite").parquet(self.path(SCRATCH))
+        self.spark.range(0).write.mode("overwrite").parquet(self.path(f"{SCRATCH}/{owner}"))
 
 
 class LocalFolder(Folder):
@@ -126,9 +127,9 @@ class LocalFolder(Folder):
         commits = (self.root / table / "_delta_log").glob("[0-9]" * 20 + ".json")
         return max((int(commit.stem) for commit in commits), default=-1)
 
-    def clear_scratch(self) -> None:
+    def clear_scratch(self, owner: str) -> None:
         with suppress(FileNotFoundError):
-            shutil.rmtree(self.root / SCRATCH)
+            shutil.rmtree(self.root / SCRATCH / owner)
 
 
 class Schema(Place):
@@ -150,13 +151,13 @@ class Schema(Place):
     def save(self, writer: DataFrameWriter, table: str) -> None:
         writer.saveAsTable(self.sql_name(table))
 
-    def scratch(self, frame: DataFrame, number: int) -> DataFrame:
-        table = f"catint{SCRATCH}_{number}"
+    def scratch(self, frame: DataFrame, owner: str, number: int) -> DataFrame:
+        table = f"catint{SCRATCH}_{owner}_{number}"
         self.save(frame.write.format("delta").mode("overwrite").option("overwriteSchema", "true"), table)
         return self.spark.table(self.sql_name(table))
 
-    def clear_scratch(self) -> None:
-        for row in self.spark.sql(f"SHOW TABLES IN {quoted(*self.parts)} LIKE 'catint{SCRATCH}_*'").collect():
+    def clear_scratch(self, owner: str) -> None:
+        for row in self.spark.sql(f"SHOW TABLES IN {quoted(*self.parts)} LIKE 'catint{SCRATCH}_{owner}_*'").collect():
             self.spark.sql(f"DROP TABLE IF EXISTS {self.sql_name(row.tableName)}")
 
 
@@ -175,4 +176,4 @@ def locate(spark: SparkSession, name: str) -> Place:
 
 def scratch(spark: SparkSession, name: str) -> AbstractContextManager[None]:
     """A folder or schema where estimators keep their intermediate results, on a platform with no checkpoints."""
-    return locate(spark, name).as_scratch()
+    return locate(spark, name).as_scratch(uuid.uuid4().hex[:8])

@@ -41,7 +41,8 @@ def test_a_mistake_gets_one_message_and_changes_nothing(catint, tmp_path, argume
     code, output, errors = catint(f"run {arguments}")
 
     assert (code, output) == (2, "")
-    assert message in errors.splitlines()[-1]
+    assert errors.count("catint: ") == 1
+    assert message in errors
     assert not (tmp_path / "warehouse").exists()
 
 

@@ -78,3 +78,10 @@ def test_dataframes_are_feeds_and_a_name_stays_text(spark, shop):
     name = "o'brien`s; --"
     shop.pipeline.run(feeds={name: spark.createDataFrame([(7, "Teapot")], "id int, title string")}, stages=[])
     assert shop.by_id("products", "title", name) == {"7": "Teapot"}
+
+
+def test_a_folder_at_a_uri_may_hold_any_file_names(shop, tmp_path):
+    (tmp_path / "cord").mkdir()
+    (tmp_path / "cord" / "README.md").write_text("Our feeds.")
+    write_csv(tmp_path / "cord" / "spring feed [1].csv", offers(2))
+    assert shop.pipeline.run(feeds={"cord": (tmp_path / "cord").as_uri()}, stages=[]).changes == {"added": 2}

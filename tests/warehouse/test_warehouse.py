@@ -1,5 +1,7 @@
+import os
 import subprocess
 import sys
+import time
 from datetime import timedelta
 
 import pyarrow as pa
@@ -69,3 +71,16 @@ def test_tidying_joins_files_and_keeps_earlier_runs(spark, tmp_path, monkeypatch
     assert len(rows_of(shop.warehouse, "changes")) == 3
     warehouse = Warehouse(spark, str(shop.warehouse))
     assert [warehouse.read("products", run).count() for run in warehouse.runs(2)] == [3, 2]
+
+
+def test_a_table_that_was_quiet_for_months_survives_an_unfinished_run(spark, tmp_path):
+    shop = Shop(spark, tmp_path)
+    shop.night({"acme": offers(2)})
+    long_ago = time.time() - 100 * 86_400
+    for commit in shop.warehouse.glob("*/_delta_log/*.json"):
+        os.utime(commit, (long_ago, long_ago))
+    unfinished = Warehouse(spark, str(shop.warehouse))
+    unfinished.write({"products": unfinished.require("products").limit(0)}, {})
+
+    assert shop.night({"acme": offers(2)}).changes == {}
+    assert len(shop.rows("products")) == 2
