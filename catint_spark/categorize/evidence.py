@@ -5,7 +5,6 @@ import pyarrow as pa
 
 from catint_spark.compute.arrays import Ragged
 from catint_spark.learn.model import Model
-from catint_spark.learn.scores import entries
 from catint_spark.learn.vectors import WORDS
 from catint_spark.text.features import Channel, Features
 
@@ -39,7 +38,7 @@ def _weighed(
     rows, places, columns = rows[read], places[read], columns[read]
     shape = (len(categories), places.max(initial=0) + 1)
     strengths, stems, spellings = np.zeros(shape, np.float32), np.zeros(shape, np.int32), np.zeros(shape, np.int32)
-    weights = entries(model.word_weights, categories[rows], columns) * model.vocabulary.idf[columns]
+    weights = model.word_weights.at(categories[rows], columns) * model.vocabulary.idf[columns]
     strengths[rows, places] = weights * WORDS[channel] / np.sqrt(hashes.lengths[rows])
     stems[rows, places] = columns
     spellings[rows, places] = features.words(field).ids.values[read] + start

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from catint_spark.compute.arrays import Ragged, group_offsets
 from catint_spark.learn.parts import Part
-from catint_spark.learn.scores import Postings, entries
+from catint_spark.learn.scores import Postings
 
 BACKGROUND_SHARE = 0.3  # of each component's word distribution
 
@@ -64,12 +64,12 @@ class Bayes(Part):
         return -np.log1p(self.totals / self.strength)
 
     @cached_property
-    def _postings(self) -> Postings:
+    def postings(self) -> Postings:
         return Postings(self.weights, per_length=self.word_cost, bias=self.log_prior)
 
     def component_scores(self, words: csr_array) -> np.ndarray:
         """(products, components): the log of the joint probability, up to a constant for each product."""
-        return self._postings.scores(words)
+        return self.postings.scores(words)
 
     def class_scores(self, words: csr_array, own: csr_array | None = None) -> np.ndarray:
         """(products, classes). `own` is the weight with which each product was counted, and is taken out again."""
@@ -83,9 +83,9 @@ class Bayes(Part):
     def _without(self, words: csr_array, components: np.ndarray, shares: np.ndarray) -> np.ndarray:
         """Each row's score in its component, had its share of the row not been counted there."""
         rows, lengths = Ragged(words.data, words.indptr).rows(), words.sum(axis=1)
-        counts = entries(self.counts, components[rows], words.indices)
+        smoothing = self.strength[components][rows] * self.background[words.indices]
+        counts = np.expm1(self.postings.at(components[rows], words.indices)) * smoothing
         others = np.where(counts > 1.001 * shares[rows] * words.data, counts - shares[rows] * words.data, 0)
         remaining = np.maximum(1 - shares * lengths / np.maximum(self.totals[components], 1e-9), 1e-3)
-        smoothing = (self.strength[components] * remaining)[rows] * self.background[words.indices]
-        matched = np.bincount(rows, words.data * np.log1p(others / smoothing), len(components))
+        matched = np.bincount(rows, words.data * np.log1p(others / (smoothing * remaining[rows])), len(components))
         return matched + lengths * self.word_cost[components] + self.log_prior[components]

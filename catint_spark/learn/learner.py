@@ -53,7 +53,7 @@ HELD_OUT = pa.schema([*ANSWER, ("label", pa.string()), ("label_confidence", pa.f
 class Learner:
     method: str = "auto"  # auto, nb, em or rpcpml
     language: str = "english"
-    sample: int = 100_000  # the most labels that the margin classifiers and the held-out choices learn from
+    sample: int = 50_000  # the most labels that the margin classifiers and the held-out choices learn from
 
     def channels(self) -> set[Channel]:
         return _channels(self.method == "auto")

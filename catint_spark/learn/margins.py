@@ -14,11 +14,12 @@ from catint_spark.learn.scores import Postings, select
 COST = 1.2
 NEGATIVES = 200  # in each round, and some more for each positive
 NEGATIVES_PER_POSITIVE = 3
+MAX_NEGATIVES = 3000
 CLASSES_AT_ONCE = 128
-SMALLEST_WEIGHT = 0.01
-MAX_WEIGHTS = 6_000_000  # in the whole model
+SMALLEST_WEIGHT = 0.025
+MAX_WEIGHTS = 4_000_000  # in the whole model
 MAX_GRAM = 1200  # support vectors in one factorization
-FOLDS = 6
+FOLDS = 4
 NEAR_MARGIN = 0.2
 
 
@@ -150,7 +151,7 @@ def _fit_chunk(examples: Examples, targets: np.ndarray, classes: np.ndarray) -> 
     def rivals(place: int, scores: np.ndarray, allowed: np.ndarray | bool) -> np.ndarray:
         label = labels[targets[classes[place]]]
         allowed = allowed & (label != NO_LABEL) & (label != classes[place])
-        return _highest(scores, allowed, NEGATIVES + NEGATIVES_PER_POSITIVE * len(positives[place]))
+        return _highest(scores, allowed, min(NEGATIVES + NEGATIVES_PER_POSITIVE * len(positives[place]), MAX_NEGATIVES))
 
     drafts, biases, negatives = [], [], []
     for place, nearness in enumerate(_scores_by_class(centres, examples.full)):

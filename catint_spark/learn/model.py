@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from scipy.sparse import csr_array
 
 from catint_spark.compute.arrays import Ragged
 from catint_spark.learn.bayes import Bayes
@@ -14,7 +13,7 @@ from catint_spark.learn.calibration import Calibration
 from catint_spark.learn.examples import Examples, Layout
 from catint_spark.learn.parts import Part
 from catint_spark.learn.scorer import Guesses, Linear, Scorer
-from catint_spark.learn.scores import Ranking
+from catint_spark.learn.scores import Postings, Ranking
 from catint_spark.learn.vectors import Vocabulary
 from catint_spark.text.features import Features
 
@@ -45,15 +44,13 @@ class Model(Part):
         return self.scorer.layout.classes
 
     @cached_property
-    def word_weights(self) -> csr_array:
-        """(classes of all targets, features): how much each feature speaks for each class."""
+    def word_weights(self) -> Postings:
+        """How much each feature speaks for each class of all targets."""
         if self.scorer.linear:
-            return self.scorer.linear.weights
+            return self.scorer.linear.postings
         owners = self.scorer.bayes.owners
         members = Ragged.from_lengths(np.arange(len(owners)), np.bincount(owners)).counts(len(owners))
-        weights = members @ self.scorer.bayes.weights
-        weights.sort_indices()
-        return weights
+        return Postings(members @ self.scorer.bayes.weights)
 
     def rank(self, batch: pa.RecordBatch | Features) -> dict[str, Ranking]:
         """The batch has the columns of `learner.inputs`."""

@@ -41,6 +41,14 @@ class Postings:
         scores += self.bias
         return scores
 
+    def at(self, columns: np.ndarray, features: np.ndarray) -> np.ndarray:
+        """The weight of each pair. SciPy reads through a row to find one, and here the sparse rows are short."""
+        rows, weights = self.dense_row[features], np.empty(len(features), self.dense.dtype)
+        common = rows >= 0
+        weights[common] = self.dense[rows[common], columns[common]]
+        weights[~common] = entries(self.sparse, features[~common], columns[~common])
+        return weights
+
 
 def entries(matrix: csr_array, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """The value at each pair of row and column."""

@@ -81,7 +81,7 @@ class Training:
 
     def _auto(self) -> tuple[Scorer, list[Verdict]]:
         study, targets = self.study, self.study.margin_targets
-        shares = np.array_split(np.arange(len(targets)), min(len(targets), 8 * self.workers.count))
+        shares = np.array_split(np.arange(len(targets)), min(len(targets), 4 * self.workers.count))
         margins = Margins.stack(self.workers.map(partial(fit_margins, study.margin_examples(), targets), shares))
         scorer, labelled = study.supervised(self.counts, margins), len(study.labelled_rows)
         unlabelled = len(study.unlabelled_rows)

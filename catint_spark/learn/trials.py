@@ -68,7 +68,6 @@ class Study:
     def supervised(self, labelled: Counts, margins: Margins) -> Scorer:
         padding = csr_array((len(margins.bias) - self.layout.width, len(self.background)), dtype=np.float32)
         weights = margins.weights + np.float32(NAME_MARGIN) * csr_array(vstack([self.names.full, padding]))
-        weights.sort_indices()
         return Scorer(self.layout, self._bayes(labelled), Linear(weights, margins.bias, self.groups))
 
     def guided(self, scorer: Scorer, labelled: Counts, weights: np.ndarray) -> Scorer:

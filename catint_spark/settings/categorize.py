@@ -11,7 +11,7 @@ class CategorizeSettings:
     method: Literal["auto", "nb", "em", "rpcpml"] = "auto"
     precision: float = 0.95  # how often accepted products should be right
     separation_weight: float | None = None  # of the providers' breadcrumbs; None is 0 for nb and em, else chosen
-    sample: int = 100_000  # the most products that margins, held-out choices and breadcrumb counts learn from
+    sample: int = 50_000  # the most products that margins, held-out choices and breadcrumb counts learn from
     taxonomy_map: str | None = None  # a CSV file of old,new categories, for labels that a new taxonomy lacks
 
     def __post_init__(self) -> None:
