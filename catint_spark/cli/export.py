@@ -38,9 +38,9 @@ def run(options: argparse.Namespace) -> None:
     if options.what == "review" and (options.since is not None or options.fields is not None):
         raise UserError("--since and --fields are not for the export review.")
     pipeline = open_pipeline(options)
-    from catint_spark.export.exports import export, export_review
+    from catint_spark.export.exports import export_results, export_review
 
     if options.what == "review":
         print(export_review(pipeline, path, **chosen))
     else:
-        print(export(pipeline, options.what, path, since=options.since, fields=options.fields))
+        print(export_results(pipeline, options.what, path, since=options.since, fields=options.fields))

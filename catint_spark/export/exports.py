@@ -46,7 +46,7 @@ class Exported:
         return f"Wrote {self.rows:,} row{'s' * (self.rows != 1)} to {self.path}.{gaps}"
 
 
-def export(
+def export_results(
     pipeline: Pipeline, what: str, to: str | Path, *, since: int | None = None, fields: Iterable[str] | None = None
 ) -> Exported:
     """Write `catalog`, `offers`, `merchant`, `master`, `taxonomy`, `review` or any table to a file on this machine.

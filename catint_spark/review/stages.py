@@ -7,8 +7,9 @@ from dataclasses import replace
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from catint_spark.attributes.mix import mix_history, with_brands
+from catint_spark.attributes.mix import brand_key, count_mix, largest_brands, mix_history, with_brands
 from catint_spark.categorize.stage import MODEL, category_map
+from catint_spark.compute.blocks import Blocks
 from catint_spark.compute.platform import materialize
 from catint_spark.results import CORRECTION
 from catint_spark.review import overrides, taxonomy, teaching
@@ -19,6 +20,7 @@ from catint_spark.review.store import DECIDED
 from catint_spark.schema import MASTER
 from catint_spark.stage import Catalog, StageResult
 
+MIX = "attribute_mix"
 Edit = Callable[[DataFrame], DataFrame]
 
 
@@ -102,9 +104,10 @@ class CorrectedAttributes(Corrected):
         settings = catalog.settings.attributes
         attributes = overrides.attributes(result.tables["attributes"], self.rulings, settings.columns)
         tables = {"attributes": materialize(attributes)}
-        if settings.columns and "attribute_mix" in result.tables:  # the stage has counted the stand-ins
-            rows, earlier = with_brands(tables["attributes"], catalog.products), catalog.stored("attribute_mix")
-            tables["attribute_mix"] = mix_history(rows, settings.columns, earlier, catalog.run_id, settings.trend_runs)
+        if settings.columns and MIX in result.tables:  # the stage has counted the stand-ins
+            rows = Blocks.of(with_brands(tables["attributes"], catalog.products).select("*", brand_key()))
+            counts, earlier = count_mix(rows, settings.columns, largest_brands(catalog.products)), catalog.stored(MIX)
+            tables[MIX] = mix_history(counts, earlier, catalog.run_id, settings.trend_runs)
         return replace(result, tables=result.tables | tables)
 
 

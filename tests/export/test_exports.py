@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 import pytest
 
 from catint_spark import UserError
-from catint_spark.export.exports import export
+from catint_spark.export.exports import export_results
 from tests.shop import Shop
 
 PROVIDER = 'o\'reilly "& sons"'
@@ -37,7 +37,7 @@ def shop(spark, tmp_path_factory):
 
 
 def exported(shop, what, **options):
-    with export(shop.pipeline, what, shop.folder / "out.jsonl", **options).path.open(encoding="utf-8") as file:
+    with export_results(shop.pipeline, what, shop.folder / "out.jsonl", **options).path.open(encoding="utf-8") as file:
         return list(map(json.loads, file))
 
 
@@ -62,7 +62,7 @@ def test_offers_since_a_run_are_its_visible_changes(shop):
 
 
 def test_a_merchant_feed_counts_what_google_would_refuse(shop):
-    written = export(shop.pipeline, "merchant", shop.folder / "feed.xml")
+    written = export_results(shop.pipeline, "merchant", shop.folder / "feed.xml")
     items = [
         {cell.tag.split("}")[1]: cell.text for cell in item} for item in ElementTree.parse(written.path).iter("item")
     ]

@@ -4,7 +4,7 @@ import openpyxl
 import pytest
 
 from catint_spark import UserError
-from catint_spark.export.exports import export, export_review
+from catint_spark.export.exports import export_results, export_review
 from catint_spark.report.show import show
 from tests.shop import Shop, rows_of, versions, write_csv
 
@@ -135,7 +135,7 @@ def test_a_workbooks_answers_reach_every_stage_and_outlive_a_rollback(demo_copy,
     assert demo_copy.run(corrections=path).stages["corrections"].facts["stored"] == 5
     check()
     for what, column in [("master", "category"), ("taxonomy", "path")]:
-        with export(demo_copy, what, tmp_path / f"{what}.csv").path.open(encoding="utf-8") as file:
+        with export_results(demo_copy, what, tmp_path / f"{what}.csv").path.open(encoding="utf-8") as file:
             assert child in {row[column] for row in csv.DictReader(file)}
     assert f"{child} (corrected)" in show(demo_copy, *members[0])
     demo_copy.rollback(1)

@@ -1,10 +1,16 @@
+from dataclasses import asdict
+
 import pytest
 
+from catint_spark.categorize.estimator import Categorizer
+from catint_spark.categorize.labels import reconcile
+from catint_spark.compute.models import model_table, read_model
 from catint_spark.products import as_products
 from catint_spark.review.answers import Answer
 from catint_spark.review.decided import open_proposals
 from catint_spark.review.rulings import Rulings
 from catint_spark.review.store import news, with_answers
+from catint_spark.review.taxonomy import amended, expecting_children
 
 MEMBERS = "proposal_id string, provider string, product_id string"
 OVERRULED = "provider string, product_id string, attribute string, run_id long"
@@ -73,3 +79,23 @@ def test_a_dismissed_proposal_stays_away_under_any_id_or_name(spark, products):
     assert [name.split("-")[0] for name in ids] == ["moved", "other"]
     assert ids[0] != "moved"
     assert {row.proposal_id for row in open_members.collect()} == set(ids)
+
+
+def test_an_accepted_child_leaves_its_parents_other_labels_in_force(spark, products):
+    ids = {"Cups": "1", "Jugs": "2", "Pots": "3"}
+    answers = [
+        proposal("split", "split", "Cups", "Tall", target="Cups > Tall"),
+        proposal("merge", "merge", "Jugs", "Pots", target="Pots"),
+    ]
+    tables = {
+        "corrections": with_answers(spark, None, answers, "fix.csv", 2),
+        "decided_members": members(spark, split="a"),
+    }
+    rulings = Rulings(products, tables.get)
+    taxonomy = amended(spark.createDataFrame(list(ids.items()), "path string, category_id string"), rulings)
+    today = {row.path: row.category_id for row in taxonomy.collect()}
+    assert today == {"Cups": "1", "Cups > Tall": None, "Pots": "3"}
+
+    model = model_table(spark, {"labels": asdict(reconcile({"Cups": 5}, ids))})
+    before = Categorizer().restore(read_model(expecting_children(model, rulings))).labels
+    assert reconcile({"Cups": 4, "Cups > Tall": 1}, today, before=before).renamed == {}
