@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 from pyspark.ml import Pipeline
 from pyspark.ml.classification import NaiveBayes
@@ -11,7 +12,7 @@ from pyspark.ml.functions import vector_to_array
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from benchmarks.generator import INPUT_COLUMNS, Shape
+from benchmarks.generator import INPUT_COLUMNS, Shape, World
 from benchmarks.timing import compute, generated, print_table, timed
 from catint_spark.categorize.estimator import Categorizer
 from catint_spark.engine import spark_session
@@ -21,8 +22,9 @@ from catint_spark.learn.trials import Option
 from catint_spark.products import as_products, is_master, label
 from catint_spark.schema import KEY
 from catint_spark.settings.categorize import CategorizeSettings
+from catint_spark.taxonomy import parse_taxonomy
 
-# MLlib's model is dense: at its default of 2**18 features and 700 categories, it outgrows a 4 GB heap.
+# MLlib's model is dense: at its default of 2**18 features, each copy for 700 categories would take 1.5 GB.
 MLLIB_FEATURES = 2**16
 
 
@@ -114,17 +116,30 @@ def measure(name: str, catalog: DataFrame) -> tuple[float, object]:
     return seconds, judged.agg(F.avg((F.col("category") == F.col("true_category")).cast("int"))).collect()[0][0]
 
 
+def relabelled(catalog: DataFrame, shape: Shape, paths: list[str]) -> DataFrame:
+    pairs = list(zip(World(shape).paths.to_pylist(), paths, strict=True))
+    joined = catalog.join(
+        F.broadcast(catalog.sparkSession.createDataFrame(pairs, ["true_category", "path"])), "true_category"
+    )
+    category = F.when(is_master(), F.col("path")).otherwise(F.col("category"))
+    return joined.withColumns({"category": category, "true_category": F.col("path")})
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--products", type=int, default=1_000_000)
     parser.add_argument("--categories", type=int, default=700)
     parser.add_argument("--only", nargs="+", choices=[*WHOLE, *PARTS], default=[*WHOLE, *PARTS])
+    parser.add_argument("--taxonomy", type=Path, help="a taxonomy file, whose categories replace the generated ones")
     options = parser.parse_args()
     spark, attributes = spark_session(), 8 * any("target" in name for name in options.only)
     with generated(spark, Shape(3_000, 20, attributes=attributes)) as warm_up:
         for name in options.only:
             measure(name, warm_up)
-    with generated(spark, Shape(options.products, options.categories, attributes=attributes)) as catalog:
+    paths = options.taxonomy and parse_taxonomy(options.taxonomy.read_text("utf-8"), options.taxonomy.name)["path"]
+    shape = Shape(options.products, len(paths) if paths else options.categories, attributes=attributes)
+    with generated(spark, shape) as catalog:
+        catalog = relabelled(catalog, shape, paths.to_pylist()) if paths else catalog
         print_table(["work", "seconds", "accuracy"], [(name, *measure(name, catalog)) for name in options.only])
 
 

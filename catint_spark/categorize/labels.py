@@ -2,7 +2,7 @@
 
 import csv
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,8 +24,8 @@ class Origin(NamedTuple):
 class Labels:
     categories: dict[str, str | None]  # every category, with its id
     renamed: dict[str, str | None]  # labels that are not a category's path; None sends their products to review
-    origins: dict[str, Origin] = field(default_factory=dict)  # by `path_key`
-    former_ids: dict[str, str] = field(default_factory=dict)  # of the paths that earlier taxonomies had
+    origins: dict[str, Origin]  # by `path_key`
+    former_ids: dict[str, str]  # of the paths that earlier taxonomies had
 
 
 class Version:
@@ -78,12 +78,15 @@ def reconcile(
     """`sizes` counts the master's products by label. `before` is what the last fit found."""
     written, moves = sorted(filter(path_key, sizes), key=lambda label: (-sizes[label], label)), moves or {}
     if taxonomy is None:
-        found, labels = _by_commonest_spelling(written, moves), Labels({}, {})
+        found, origins, former_ids = _by_commonest_spelling(written, moves), {}, {}
     else:
-        found, labels = _by_taxonomy(written, Version(taxonomy), moves, before or Labels({}, {}))
+        version = Version(taxonomy)
+        former_ids = _former_ids(before, version) if before else {}
+        origins = _origins(written, version, former_ids) | (before.origins if before else {})
+        found = _by_taxonomy(written, version, moves, origins)
     categories = dict.fromkeys(filter(None, found.values())) | dict(taxonomy or {})
     renamed = {label: found.get(label) for label in sizes if found.get(label) != label}
-    return Labels(dict(sorted(categories.items())), renamed, labels.origins, labels.former_ids)
+    return Labels(dict(sorted(categories.items())), renamed, origins, former_ids)
 
 
 def _only(successors: list[str]) -> str | None:
@@ -97,27 +100,31 @@ def _by_commonest_spelling(labels: list[str], moves: Mapping[str, list[str]]) ->
     return {label: new and spellings.setdefault(path_key(new), tidy_path(new)) for label, new in moved.items()}
 
 
+def _former_ids(before: Labels, version: Version) -> dict[str, str]:
+    known = before.former_ids | {path_key(path): found for path, found in before.categories.items() if found}
+    return {key: category_id for key, category_id in known.items() if key not in version.by_key}
+
+
+def _origins(labels: list[str], version: Version, former_ids: Mapping[str, str]) -> dict[str, Origin]:
+    """What these labels mean to someone who meets them today."""
+    former = {key: Origin(former_ids[key], True) for key in map(path_key, labels) if key in former_ids}
+    return former | {path_key(label): origin for label in labels if (origin := version.origin(label))}
+
+
 def _by_taxonomy(
-    labels: list[str], version: Version, moves: Mapping[str, list[str]], before: Labels
-) -> tuple[dict[str, str | None], Labels]:
-    former = before.former_ids | {path_key(path): known for path, known in before.categories.items() if known}
-    former = {key: category_id for key, category_id in former.items() if key not in version.by_key}
+    labels: list[str], version: Version, moves: Mapping[str, list[str]], origins: Mapping[str, Origin]
+) -> dict[str, str | None]:
     found: dict[str, str | None] = {}
-    origins, unknown = dict(before.origins), []
     for label in labels:
-        key = path_key(label)
-        origin = origins.get(key) or version.origin(label) or (Origin(former[key], True) if key in former else None)
-        if origin:
-            origins[key] = origin
-        if successors := moves.get(key) or moves.get(path_key((origin and origin.category_id) or "")):
+        origin = origins.get(path_key(label))
+        category_id = origin.category_id if origin else None
+        if successors := moves.get(path_key(label)) or moves.get(path_key(category_id or "")):
             found[label] = _moved(label, _only(successors), version)
         elif origin:
             found[label] = version.follow(label, origin)
-        else:
-            unknown.append(label)
-    if unknown:
+    if unknown := [label for label in labels if label not in found]:
         raise UserError(_lacking(unknown, version))
-    return found, Labels({}, {}, origins, former)
+    return found
 
 
 def _moved(label: str, successor: str | None, version: Version) -> str | None:

@@ -64,8 +64,8 @@ class Shelves(Part):
     def pull(self, tree: Tree, keys: np.ndarray, shelves: np.ndarray, ranking: Ranking) -> np.ndarray:
         """(products, places): the weight times how much nearer a category is to the shelf than to the feed."""
         pull = np.zeros(ranking.classes.shape, np.float32)
-        rows = np.flatnonzero(np.isin(shelves, self.ids)) if self.weight else []
-        if not len(rows):
+        rows = np.flatnonzero(np.isin(shelves, self.ids))
+        if not self.weight or not len(rows):
             return pull
         numbers, classes = np.searchsorted(self.ids, shelves[rows]), ranking.classes[rows]
         own = np.where(np.isin(keys[rows], self.counted), ranking.probabilities[rows, 0], 0)[:, None]
@@ -81,4 +81,5 @@ class Shelves(Part):
     def _shared_depth(self, tree: Tree, numbers: np.ndarray, classes: np.ndarray) -> np.ndarray:
         """Summed over each shelf's products."""
         levels = tree.ancestors[classes].T
-        return sum(entries(self.counts, numbers, np.maximum(level, 0)) * (level != NO_NODE) for level in levels)
+        counts = [entries(self.counts, numbers, np.maximum(level, 0)) * (level != NO_NODE) for level in levels]
+        return np.sum(counts, axis=0)

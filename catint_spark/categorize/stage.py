@@ -62,8 +62,8 @@ def fitted(catalog: Catalog) -> Categorizer | None:
 
 def category_map(categories: DataFrame) -> DataFrame:
     """For each provider's breadcrumb, the categories that its products went to."""
-    counted = categories.where(F.col("breadcrumb") != "").groupBy("provider", "breadcrumb", "category", "category_id")
-    counted = counted.agg(F.count("*").alias("products"), F.count_if(F.col("decision") == "accepted").alias("accepted"))
+    pairs = categories.where(F.col("breadcrumb") != "").groupBy("provider", "breadcrumb", "category", "category_id")
+    counted = pairs.agg(F.count("*").alias("products"), F.count_if(F.col("decision") == "accepted").alias("accepted"))
     shelf = Window.partitionBy("provider", "breadcrumb")
     return counted.withColumn("share", F.col("products") / F.sum("products").over(shelf))
 

@@ -42,7 +42,7 @@ class Tree:
 
     def shared_depth(self, one: np.ndarray, other: np.ndarray) -> np.ndarray:
         """How many levels from the top these categories have in common, pair by pair."""
-        return sum((level[one] == level[other]) & (level[one] != NO_NODE) for level in self.ancestors.T)
+        return np.sum([(level[one] == level[other]) & (level[one] != NO_NODE) for level in self.ancestors.T], axis=0)
 
     def safe_nodes(self, ranking: Ranking, confidence: float) -> np.ndarray:
         """The deepest ancestor of each best category that holds this much probability, or NO_NODE."""

@@ -37,8 +37,8 @@ def proportional_strength(counts: Counts, share: float = BACKGROUND_SHARE) -> np
 class Bayes(Part):
     """P(word | component) = (count + strength * background) / (the component's total + strength).
 
-    Scores leave out the log of `strength * background`'s second factor, which is equal for all
-    components. A word that a component never saw then has weight zero, and the weights are sparse.
+    Scores leave out the log of `background`, which is equal for all components.
+    A word that a component never saw then has weight zero, and the weights are sparse.
     """
 
     counts: csr_array  # (components, features)

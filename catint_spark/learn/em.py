@@ -67,8 +67,8 @@ class Mixture:
         shares = free._responsibilities(model, labelled.words, np.full_like(labelled.labels, NO_LABEL), 1.0)
         return csr_array(shares.T @ labelled.memberships(self.layout.width))
 
-    def _responsibilities(self, model: Bayes, words: csr_array, labels: np.ndarray, heat: float) -> csr_array:
-        """(products, components). A labelled product belongs to its own class's components alone."""
+    def _responsibilities(self, model: Bayes, words: csr_array, labels: np.ndarray, beta: float) -> csr_array:
+        """(products, components). At inverse temperature `beta`. A label confines a product to its class."""
         starts, parts = group_offsets(self.owners), []
         for rows in slices(len(labels), len(self.owners)):
             scores, rankings = model.component_scores(words[rows]), []
@@ -77,7 +77,7 @@ class Mixture:
                 own = scores[:, components]
                 own[known] = np.where(self.owners[components] == label[known, None], own[known], -np.inf)
                 columns, best = best_columns(own, self.places)
-                shares = softmax(heat * best, axis=1)
+                shares = softmax(beta * best, axis=1)
                 shares = np.where(shares < self.smallest, 0, shares) * np.where(known, 1, weight)[:, None]
                 rankings.append(Ranking(columns + components.start, shares.astype(scores.dtype)))
             parts.append(as_matrix(rankings, len(self.owners)))

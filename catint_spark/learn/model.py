@@ -80,8 +80,8 @@ class Model(Part):
     def state(self) -> dict[str, Any]:
         """For `model_table`."""
         scorer = self.scorer
-        parts = {"vocabulary": self.vocabulary, "bayes": scorer.bayes, "linear": scorer.linear}
-        parts["guesses"] = scorer.guesses
+        parts: dict[str, Part | None] = {"vocabulary": self.vocabulary, "bayes": scorer.bayes}
+        parts |= {"linear": scorer.linear, "guesses": scorer.guesses}
         parts |= {f"calibration.{name}": part for name, part in self.calibrations.items()}
         parts |= {f"held_out.{name}": part for name, part in self.held_out.items()}
         arrays = {key: value for prefix, part in parts.items() if part for key, value in part.arrays(prefix).items()}

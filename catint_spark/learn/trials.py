@@ -101,7 +101,7 @@ class Study:
     def trial(self, method: str, options: list[Option], hidden: np.ndarray) -> list[list[Shortlist]]:
         """For each option and target, the shortlists of these rows, which the fit takes for unlabelled."""
         unseen, rest = self.sample.take(hidden), self.sample.take(np.setdiff1d(range(len(self.sample.keys)), hidden))
-        # The vocabulary has a word that only one product holds just if that product is labelled.
+        # Had they been unlabelled, the vocabulary would lack the words that they alone hold.
         vectors = [
             unit_rows(select(part, self.recurs[part.indices], part.indices, part.shape[1]))
             for part in (unseen.words, unseen.full)
