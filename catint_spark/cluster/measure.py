@@ -21,7 +21,7 @@ def measure_clusters(
     cells = collect(
         rows.select("cluster_id", labels.cast("string").alias("label")).dropna().groupBy("cluster_id", "label").count()
     )
-    measures = {}
+    measures: dict[str, float] = {}
     if len(cells):
         columns = cells["label"].combine_chunks().dictionary_encode().indices.to_numpy()
         measures |= label_measures(csr_array((cells["count"].to_numpy(), (cells["cluster_id"].to_numpy(), columns))))

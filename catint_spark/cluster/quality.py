@@ -22,7 +22,7 @@ def label_measures(table: csr_array) -> dict[str, float]:
     entropy = cells.data @ np.log(cluster_sizes[cells.row] / cells.data) / total
     return {
         "f_measure": float(best_f @ label_sizes / total),
-        "entropy": float(entropy / np.log(max(np.count_nonzero(label_sizes), 2))),
+        "entropy": float(entropy / np.log(max(int(np.count_nonzero(label_sizes)), 2))),
         "purity": float(largest.sum() / total),
     }
 

@@ -16,6 +16,7 @@ PIECES_PER_CLUSTER = 20
 AUTO_PIECES = 150
 MAX_PIECES = 400
 PRODUCTS_PER_PIECE = 4
+FEW_CLUSTERS = 5  # so few can be missed by merging, which commits early to some other likeness, and are cheap to seed
 SEED_ROUNDS = 8
 SAME = 1e-4  # a smaller cosine distance is rounding
 
@@ -25,7 +26,7 @@ def spread_seeds(vectors: csr_array, count: int, random: np.random.Generator) ->
     gaps = (np.diff(vectors.indptr) > 0).astype(float)
     seeds = np.zeros(0, int)
     while len(seeds) < count and gaps.any():
-        draws = min(-(-count // SEED_ROUNDS), count - len(seeds), np.count_nonzero(gaps))
+        draws = min(-(-count // SEED_ROUNDS), count - len(seeds), int(np.count_nonzero(gaps)))
         drawn = random.choice(len(gaps), draws, replace=False, p=gaps / gaps.sum())
         distances = 1 - vectors @ vectors[drawn].toarray().T
         repeats = np.triu(distances[drawn] < SAME, 1).any(axis=0)
@@ -105,4 +106,6 @@ def first_centroids(vectors: csr_array, k: int | None, spherical: bool = True, r
     count = max(min(wanted, max(vectors.shape[0] // PRODUCTS_PER_PIECE, 8)), k or 1)
     tries = [Pieces.of(vectors, count, seed) for seed in range(restarts if count < MAX_PIECES else 1)]
     clusters = k or tries[0].elbow()
+    if clusters <= FEW_CLUSTERS:
+        tries += [Pieces.of(vectors, clusters, seed) for seed in range(2 * restarts)]
     return min((pieces.centroids(clusters, spherical) for pieces in tries), key=lambda fitted: fitted[1])[0]

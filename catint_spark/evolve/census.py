@@ -15,7 +15,8 @@ from catint_spark.text.features import Features
 from catint_spark.text.hashing import combine
 
 COLUMNS = 2**20
-DOUBT = 3  # products' worth of belief that a term is nothing new
+MAX_ECHO = 10  # a term of more products says something about their kind
+DOUBT = 2  # products' worth of belief that a term is nothing new
 
 
 class Census(NamedTuple):
@@ -54,15 +55,20 @@ class Census(NamedTuple):
 
         Near 0 where the terms are as common in the master, and where no other product has them.
         """
-        held = _held_terms(features)
-        labelled, others = self.labelled[held.indices], np.maximum(self.unlabelled[held.indices] - 1, 0)
+        held, echo = _held_terms(features), self._echo()
+        labelled, others = self.labelled[held.indices], np.maximum(self.unlabelled[held.indices] - echo, 0)
         ratio = self.unlabelled_products / self.labelled_products
         # A feed that outnumbers the master has more terms that the master lacks by chance, so it counts for less.
         seen, expected = others / max(ratio, 1), labelled * min(ratio, 1)
-        excess = (seen - expected) / (seen + labelled + DOUBT)
+        excess = (seen - expected) / (seen + labelled + DOUBT * echo)
         rarity = np.log((self.labelled_products + self.unlabelled_products + 1) / (labelled + others + 1))
         weights = np.where(labelled + others > 0, (held.data * rarity) ** 2, 0)
         return Ragged(weights * excess, held.indptr).sums() / np.maximum(Ragged(weights, held.indptr).sums(), 1e-9)
+
+    def _echo(self) -> float:
+        """How many products share a term by being offers of one product, judged by the terms that the master lacks."""
+        counts = self.unlabelled[(self.labelled == 0) & (self.unlabelled <= MAX_ECHO)]
+        return max(float(counts @ counts / max(counts.sum(), 1)), 1)
 
 
 def _held_terms(features: Features) -> csr_array:

@@ -23,8 +23,8 @@ from catint_spark.text.features import Features
 
 DOUBT_WEIGHT = 0.2  # of the categorizer's doubt, beside the novelty of a product's terms
 USUAL_CONFIDENCE = 0.8
-CANDIDATE_MISFIT = 0.12
-GROUP_MISFIT = 0.15  # what a group's mean must pass
+CANDIDATE_MISFIT = 0.11
+GROUP_MISFIT = 0.14  # what a group's mean must pass
 CHANCE_MISFIT = 1.0  # and by how much in all, since a few products can do so by chance
 PIECES = 200
 PRODUCTS_PER_PIECE = 6

@@ -81,8 +81,8 @@ def _id_from(*parts: Column) -> Column:
 
 def proposals_table(found: DataFrame) -> DataFrame:
     order = Window.partitionBy("kind").orderBy(F.desc("score"), F.desc("size"), "proposal_id")
-    described = [F.col("rules.term").alias("terms"), F.size("members").alias("size"), "score", "rules"]
-    proposals = found.select("proposal_id", "kind", "category", "name", *described)
+    terms, size = F.col("rules.term").alias("terms"), F.size("members").alias("size")
+    proposals = found.select("proposal_id", "kind", "category", "name", terms, size, "score", "rules")
     return proposals.withColumn("rank", F.row_number().over(order))
 
 

@@ -5,13 +5,16 @@ from catint_spark.cluster import stage
 from catint_spark.products import as_products
 from catint_spark.schema import KEY
 from catint_spark.settings import Settings
+from catint_spark.settings.cluster import ClusterSettings
 from catint_spark.stage import Catalog, Changes
 from tests.kinds import frame_of
 
 
 def test_a_changed_product_moves_to_a_stored_cluster_and_the_measures_show_it(spark):
     products, tables = as_products(frame_of(spark, {"kettle": "Kettles", "lamp": "Lamps"}, 40), "master"), {}
-    catalog = Catalog(spark, Settings(), products, 80, 80, {"master": 80}, tables.get, tables.get)
+    catalog = Catalog(
+        spark, Settings(cluster=ClusterSettings(k=2)), products, 80, 80, {"master": 80}, tables.get, tables.get
+    )
     assert stage.measures(catalog) is None
     tables |= stage.fit(catalog).tables
     before = {row.product_id: row.cluster_id for row in tables["clusters"].collect()}

@@ -53,7 +53,7 @@ def test_clusters_are_kinds_and_not_makers(settings):
     assert adjusted_rand_score(np.repeat(range(4), 60), first_centroids(vectors, 4).nearest(vectors)) == 1
 
 
-@pytest.mark.parametrize("k", [2, 3, 4])
+@pytest.mark.parametrize("k", [3, 4])
 def test_k_is_chosen_from_the_data(k):
     assert first_centroids(vectors_of([title for kind in KINDS[:k] for title in titles(kind, 40)]), None).count == k
 

@@ -40,7 +40,7 @@ def test_brands_colours_and_styles_split_nothing():
 
 def test_product_lines_can_be_children():
     lines = {"Snapline": "Acme", "Vistamax": "Acme", "Opticore": "Cato", "Zoomer": "Cato"}
-    texts = [f"{brand} {line} {number} digital camera" for line, brand in lines.items() for number in range(30)]
+    texts = [f"{lines[line]} {line} {model} digital camera" for model, line in enumerate([*lines] * 30)]
     assert {child.name for child in splits_of("Digital Cameras", {"Digital Cameras": texts})} == set(lines)
 
 
