@@ -4,6 +4,7 @@ python -m benchmarks.match_speed --products 1000000
 """
 
 import argparse
+import sys
 import tempfile
 from collections.abc import Callable
 from functools import partial
@@ -128,12 +129,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         if "splink-spark" in options.tools:
             spark.sparkContext.setCheckpointDir(Path(folder).as_uri())
-        with generated(spark, Shape(products=WARM_UP)) as offers:
-            for tool in options.tools:
+        for tool in options.tools:
+            with generated(spark, Shape(products=WARM_UP)) as offers:
                 TOOLS[tool](offers)
-        for size, tools in [(options.products // 10, {"catint"}), (options.products, set(TOOLS))]:
-            with generated(spark, Shape(products=size, same_title_share=options.same_title_share)) as offers:
-                rows += [measure(tool, offers) for tool in options.tools if tool in tools]
+            for size in [options.products // 10, options.products] if tool == "catint" else [options.products]:
+                with generated(spark, Shape(products=size, same_title_share=options.same_title_share)) as offers:
+                    rows.append(measure(tool, offers))
+                print(*rows[-1], file=sys.stderr, flush=True)
     print_table(["tool", "offers", "seconds", "precision", "recall", "F1"], rows)
 
 

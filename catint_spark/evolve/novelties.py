@@ -49,10 +49,8 @@ def new_categories(
         is_named = any(rule.coverage >= NAMED_SHARE for rule in rules) and name not in names
         if is_new and is_named and len(rows) >= min_size:
             names.add(name)
-            members, score = (
-                batch.take(rows),
-                min(2 * float(misfit[rows].mean()), 1) * len(rows) / (len(rows) + min_size),
-            )
+            members = batch.take(rows)
+            score = min(2 * float(misfit[rows].mean()), 1) * len(rows) / (len(rows) + min_size)
             yield Proposal("new_category", parent_of(members["guess"]), name, score, rules, members)
 
 

@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from catint_spark.compute.arrays import Ragged
 from catint_spark.text.words import Tokens, words_of
 
 KINDS = ("colour", "size", "quantity", "pack", "capacity")
