@@ -13,10 +13,10 @@ from catint_spark.categorize import stage as categorize
 from catint_spark.compute.platform import materialize
 from catint_spark.engine import spark_session
 from catint_spark.evolve import stage as evolve
+from catint_spark.featurize import featurize
 from catint_spark.products import as_products, label
 from catint_spark.settings import Settings
 from catint_spark.stage import Catalog, StageResult
-from catint_spark.text.featurize import featurize
 
 
 def main() -> None:

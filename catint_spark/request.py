@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from catint_spark.errors import UserError, suggestion
-from catint_spark.feeds.source import Source, parse_source
 from catint_spark.schema import MASTER
 from catint_spark.settings.feeds import ProviderSettings
+from catint_spark.source import Source, parse_source
 
 STAGES = ("match", "categorize", "attributes", "cluster", "evolve")  # in the order that they run
 

@@ -54,6 +54,9 @@ class Stage(Protocol):
     def channels(self, settings: Settings) -> set[Channel]:
         """The features that the stage reads from `Catalog.products`."""
 
+    def check(self, catalog: Catalog) -> None:
+        """Refuse settings that can't work on this catalog, before any stage has spent time."""
+
     def fit(self, catalog: Catalog) -> StageResult:
         """Learn from the whole catalog and answer for every product."""
 

@@ -15,10 +15,10 @@ from catint_spark.feeds.feed import Feed
 from catint_spark.feeds.files import local_files
 from catint_spark.feeds.headers import spelling
 from catint_spark.feeds.rows import FAULT, ROW
-from catint_spark.feeds.source import Source
 from catint_spark.feeds.transport import Spill, read_with_spark, union, unpack
 from catint_spark.schema import KEY, MASTER
 from catint_spark.settings import Settings
+from catint_spark.source import Source
 
 # Our columns, each with its spellings, best first.
 SPELLINGS = {

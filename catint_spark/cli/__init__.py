@@ -4,7 +4,6 @@ import argparse
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 
 from catint_spark.errors import UserError
 
@@ -17,7 +16,7 @@ COMMANDS = [
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="catint", description="Integrate providers' feeds into a master catalog.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name in filter(lambda name: find_spec(f"{__name__}.{name}"), COMMANDS):
+    for name in COMMANDS:
         module = import_module(f"{__name__}.{name}")
         command = commands.add_parser(name, help=module.HELP, description=module.HELP)
         module.add_arguments(command)

@@ -16,11 +16,11 @@ from catint_spark.evolve.census import Census
 from catint_spark.evolve.mistakes import mistakes, twins
 from catint_spark.evolve.novelties import CANDIDATE_MISFIT, DOUBT_WEIGHT, USUAL_CONFIDENCE, new_categories
 from catint_spark.evolve.proposals import Proposal
+from catint_spark.featurize import feature_inputs
 from catint_spark.products import label
 from catint_spark.schema import KEY, PATH_SEPARATOR
 from catint_spark.settings.cluster import ClusterSettings, EvolveSettings
 from catint_spark.text.features import Channel, Features
-from catint_spark.text.featurize import feature_inputs
 
 MAX_DISPUTED = 50_000
 MAX_CANDIDATES = 30_000

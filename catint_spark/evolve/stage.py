@@ -20,6 +20,10 @@ def channels(settings: Settings) -> set[Channel]:
     return set(CHANNELS)
 
 
+def check(catalog: Catalog) -> None:
+    """Its settings suit any catalog."""
+
+
 def fit(catalog: Catalog) -> StageResult:
     settings = catalog.settings
     proposals, members = catalog.stored("proposals"), catalog.stored("proposal_members")

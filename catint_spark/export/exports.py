@@ -12,6 +12,7 @@ from catint_spark.compute.frames import from_columns
 from catint_spark.errors import UserError, suggestion
 from catint_spark.export import merchant, views
 from catint_spark.export.files import write_lines, write_rows
+from catint_spark.export.review_workbook import COLUMNS, write_review
 from catint_spark.export.since import changes_between, key_of
 from catint_spark.export.targets import TABLE_ENDINGS, endings_for, replacing, target
 from catint_spark.pipeline import Pipeline
@@ -19,7 +20,6 @@ from catint_spark.pipeline.draft import LOGS
 from catint_spark.pipeline.rollback import require_kept
 from catint_spark.results import Results
 from catint_spark.review.questions import questions
-from catint_spark.review.workbook import COLUMNS, write_review
 from catint_spark.warehouse import Warehouse
 from catint_spark.warehouse.runs import RUNS
 

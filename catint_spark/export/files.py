@@ -13,8 +13,8 @@ from catint_spark.compute.frames import arrow_schema
 from catint_spark.compute.stream import stream_batches
 from catint_spark.errors import UserError
 from catint_spark.export import excel
-from catint_spark.export.formulas import guard_formulas
 from catint_spark.export.targets import replacing
+from catint_spark.formulas import guard_formulas
 from catint_spark.results import column
 
 PART_ROWS = 100_000

@@ -17,7 +17,7 @@ from scrapy.spiders import SitemapSpider
 
 from catint_spark.errors import UserError
 from catint_spark.feeds.limits import MIB
-from catint_spark.feeds.source import without_secrets
+from catint_spark.source import without_secrets
 
 AGENT = "catint"
 _SETTINGS = {

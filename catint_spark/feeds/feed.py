@@ -11,11 +11,11 @@ from catint_spark.feeds.headers import (
 )
 from catint_spark.feeds.rows import Rows, in_full_parts
 from catint_spark.feeds.shops import with_variants
-from catint_spark.feeds.source import Source
 from catint_spark.feeds.spellings import INPUT_COLUMNS
 from catint_spark.feeds.survey import Survey, survey_rows
 from catint_spark.settings import Settings
 from catint_spark.settings.feeds import ProviderSettings
+from catint_spark.source import Source
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from catint_spark.feeds.feed import Feed
 from catint_spark.feeds.limits import FeedError
 from catint_spark.feeds.mapping import map_columns
-from catint_spark.feeds.source import NamedBy
 from catint_spark.feeds.survey import Survey
 from catint_spark.feeds.values.paths import ARROW, path_separator
 from catint_spark.feeds.values.prices import decimal_mark
 from catint_spark.schema import MASTER
 from catint_spark.settings.feeds import ProviderSettings
+from catint_spark.source import NamedBy
 
 
 @dataclass(frozen=True)

@@ -19,10 +19,10 @@ from catint_spark.feeds.outcomes import CLEANED, Outcome
 from catint_spark.feeds.repeats import fold_repeats
 from catint_spark.feeds.reports import TALLY_KEYS, plan_feeds, report_feeds
 from catint_spark.feeds.rows import PART_ROWS
-from catint_spark.feeds.source import FeedReport, Source
 from catint_spark.feeds.transport import PART, Spill, read_with_spark, union, unpack
 from catint_spark.schema import KEY, PRODUCT, REJECT
 from catint_spark.settings import Settings
+from catint_spark.source import FeedReport, Source
 
 
 @dataclass(frozen=True)

@@ -17,11 +17,11 @@ from catint_spark.feeds.outcomes import Outcome
 from catint_spark.feeds.repeats import fold_repeats
 from catint_spark.feeds.reports import TALLY_KEYS, plan_feeds, report_feeds
 from catint_spark.feeds.rows import FAULT, ROW
-from catint_spark.feeds.source import FeedReport, Source
 from catint_spark.feeds.survey import Survey
 from catint_spark.feeds.values.columns import count_true
 from catint_spark.schema import PRODUCT, REJECT
 from catint_spark.settings import Settings
+from catint_spark.source import FeedReport, Source
 
 
 @dataclass(frozen=True)

@@ -27,8 +27,8 @@ from catint_spark.feeds.files import is_feed_file, read_file, read_local
 from catint_spark.feeds.formats.columnar import read_batch
 from catint_spark.feeds.limits import MIB, FeedError, FileError
 from catint_spark.feeds.rows import PART_ROWS, Rows, as_rows
-from catint_spark.feeds.source import Source, has_file_suffix, without_secrets
 from catint_spark.feeds.survey import Survey
+from catint_spark.source import Source, has_file_suffix, without_secrets
 
 # A part's rows are in `data`, or, where the executors share the client's disk, in the file at `path`.
 PART = pa.schema([("data", pa.binary()), ("path", pa.string())])

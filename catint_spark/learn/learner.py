@@ -24,6 +24,7 @@ from catint_spark.compute.blocks import Blocks
 from catint_spark.compute.frames import as_batch, collect, map_batches
 from catint_spark.compute.platform import Shared, cores
 from catint_spark.errors import UserError
+from catint_spark.featurize import feature_inputs
 from catint_spark.learn.examples import DRAWS, Class, sampling_rates
 from catint_spark.learn.model import Model
 from catint_spark.learn.reading import Reader
@@ -34,7 +35,6 @@ from catint_spark.learn.verdicts import ENOUGH_HELD_OUT
 from catint_spark.products import key_hash, product_schema
 from catint_spark.schema import KEY
 from catint_spark.text.features import Channel
-from catint_spark.text.featurize import feature_inputs
 
 MAX_CLASSES = 50_000
 UNLABELLED_SAMPLE = 20_000

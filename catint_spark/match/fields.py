@@ -60,5 +60,5 @@ def record_inputs(products: DataFrame, layout: Layout, settings: MatchSettings, 
     """The columns that `records.encode` reads. `settled` is a number for the stored entity, or 0."""
     domain = field_column(settings.domain) if settings.domain else F.lit(None).cast("string")
     fields = [F.substring(field_column(name), 1, LONG_TEXT).alias(layout.column(name)) for name in layout.fields]
-    labels = ["parent_id", "currency", domain.alias("domain"), settled.cast("long").alias("settled")]
+    labels = [F.col("parent_id"), F.col("currency"), domain.alias("domain"), settled.cast("long").alias("settled")]
     return products.select(key_hash().alias("id"), *KEY, *labels, *fields)

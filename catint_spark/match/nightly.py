@@ -1,6 +1,7 @@
 """Matching the changed products alone, against the stored index. Stored entities neither split nor merge."""
 
 from functools import partial
+from operator import or_
 from typing import cast
 
 import numpy as np
@@ -41,7 +42,7 @@ def update(catalog: Catalog, changes: Changes) -> StageResult:
         "matches": _without_stale(_stored(catalog, "matches"), changes.stale),
         INDEX_CHANGES: earlier.unionByName(stale.join(entries, "id", "left")),
     }
-    wanted = Blocks.of(entries).sum(partial(_key_filter, table_bits(16 * changes.count)), np.bitwise_or)
+    wanted = Blocks.of(entries).sum(partial(_key_filter, table_bits(16 * changes.count)), or_)
     if wanted is None:
         return StageResult(tables, summary=f"{changes.count:,} offers retired")
 

@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 from functools import cached_property
-from types import SimpleNamespace
-from typing import cast
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -11,7 +9,6 @@ from pyspark.sql import functions as F
 from catint_spark.attributes.stated import STATED
 from catint_spark.compute.platform import materialize
 from catint_spark.feeds.headers import field_name
-from catint_spark.feeds.source import Source
 from catint_spark.pipeline.draft import Draft
 from catint_spark.pipeline.entity_ids import stable_ids
 from catint_spark.pipeline.intake import EDITED, Delta
@@ -30,7 +27,10 @@ from catint_spark.review.stages import (
 )
 from catint_spark.review.store import CORRECTIONS, DECIDED, OVERRULED
 from catint_spark.schema import MASTER
+from catint_spark.settings import Settings
+from catint_spark.source import Source
 from catint_spark.stage import Catalog, Changes, Stage, StageResult
+from catint_spark.text.features import Channel
 
 # For each stage, what corrections do to it and the tables that they override.
 _STAGES: dict[str, tuple[type[Corrected], tuple[str, ...]]] = {
@@ -115,9 +115,7 @@ class Corrections:
         fitted = self.draft.state.stages.get(name)
         if not self._concern(name) and not (fitted and fitted.corrections):
             return stage
-        wrapped = _CorrectedStage(stage, _STAGES[name][0](self.rulings))
-        offered = [function for function in ("check", "fit", "update") if hasattr(stage, function)]
-        return cast(Stage, SimpleNamespace(channels=stage.channels, **{f: getattr(wrapped, f) for f in offered}))
+        return _CorrectedStage(stage, _STAGES[name][0](self.rulings))
 
     def products(self) -> DataFrame:
         """With the master's corrected categories."""
@@ -147,8 +145,11 @@ class _CorrectedStage:
     def __init__(self, stage: Stage, corrected: Corrected) -> None:
         self.stage, self.corrected = stage, corrected
 
+    def channels(self, settings: Settings) -> set[Channel]:
+        return self.stage.channels(settings)
+
     def check(self, catalog: Catalog) -> None:
-        getattr(self.stage, "check")(self.corrected.catalog(catalog))  # noqa: B009 - optional, so not in the protocol
+        self.stage.check(self.corrected.catalog(catalog))
 
     def fit(self, catalog: Catalog) -> StageResult:
         return self._overridden(self.stage.fit(self.corrected.catalog(catalog)), catalog)

@@ -7,7 +7,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from catint_spark.errors import UserError
-from catint_spark.feeds.source import FeedReport
+from catint_spark.source import FeedReport
 
 VANISHED_SHARE = 0.3
 VANISHED_FROM = 20  # products; a smaller feed may change at will

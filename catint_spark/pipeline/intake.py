@@ -10,7 +10,6 @@ from pyspark.sql import functions as F
 from catint_spark.compute.platform import materialize
 from catint_spark.errors import UserError, suggestion
 from catint_spark.feeds.load import Load, load_feeds
-from catint_spark.feeds.source import FeedReport
 from catint_spark.pipeline import guards
 from catint_spark.pipeline.draft import Draft
 from catint_spark.pipeline.partial import complete, orphan_rejects
@@ -19,6 +18,7 @@ from catint_spark.pipeline.summary import FeedSummary, Held
 from catint_spark.products import with_hashes
 from catint_spark.request import Request
 from catint_spark.schema import KEY, MASTER
+from catint_spark.source import FeedReport
 
 # What happened to a product. Only `offer` leaves the models' answers as they are.
 ADDED, EDITED, OFFER, RETIRED = "added", "edited", "offer", "retired"

@@ -3,14 +3,13 @@
 from collections import Counter
 from dataclasses import replace
 from importlib import import_module
-from importlib.util import find_spec
 from typing import cast
 
 from pyspark.sql import functions as F
 
 from catint_spark.attributes import profiles
 from catint_spark.compute.platform import materialize
-from catint_spark.feeds.source import Source
+from catint_spark.featurize import featurize
 from catint_spark.match.golden import golden_records
 from catint_spark.pipeline import plan
 from catint_spark.pipeline.corrections import Corrections
@@ -20,8 +19,8 @@ from catint_spark.pipeline.intake import OFFER, Delta
 from catint_spark.pipeline.summary import Held, StageSummary
 from catint_spark.request import Request
 from catint_spark.schema import KEY, MASTER
+from catint_spark.source import Source
 from catint_spark.stage import Catalog, Changes, Stage
-from catint_spark.text.featurize import featurize
 
 
 def run_stages(draft: Draft, request: Request, delta: Delta) -> None:
@@ -29,11 +28,7 @@ def run_stages(draft: Draft, request: Request, delta: Delta) -> None:
     for stage in state.stages.values():
         stage.changed_products += delta.stale()
         stage.changed_labels += delta.stale(MASTER)
-    names = [
-        n
-        for n in plan.chosen_stages(request, settings, state)
-        if find_spec(f"catint_spark.{n}") and find_spec(f"catint_spark.{n}.stage")
-    ]
+    names = plan.chosen_stages(request, settings, state)
     for name in state.stages.keys() - set(names):
         state.stages[name].behind |= delta.stale() > 0
     stages = {name: cast(Stage, import_module(f"catint_spark.{name}.stage")) for name in names}
@@ -42,13 +37,11 @@ def run_stages(draft: Draft, request: Request, delta: Delta) -> None:
     reasons = {
         name: plan.refit_reason(name, request, settings, state) if name in state.stages else "" for name in names
     }
-    if delta.stale():
-        reasons |= {n: "" for n in names if reasons[n] is None and not hasattr(stages[n], "update")}
     fitted = [stages[name] for name in names if reasons[name] is not None]
 
     catalog = draft.catalog()
     for checked in fitted:
-        getattr(checked, "check", lambda _: None)(catalog)
+        checked.check(catalog)
     catalog = _with_shared_features(draft, catalog, fitted)
     changes = _changes(draft, catalog, delta) if delta.stale() and len(fitted) < len(stages) else None
     for name in names:

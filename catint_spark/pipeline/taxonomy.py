@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from io import BytesIO
 from pathlib import Path
 
 from pyspark.errors import AnalysisException
@@ -9,8 +10,10 @@ from pyspark.sql import SparkSession
 
 from catint_spark.compute.frames import from_columns
 from catint_spark.errors import UserError
-from catint_spark.feeds.source import Source
+from catint_spark.feeds.formats.text import open_text
 from catint_spark.pipeline.draft import Draft
+from catint_spark.source import Source
+from catint_spark.taxonomy import parse_taxonomy
 
 
 def _read(spark: SparkSession, source: Source) -> bytes:
@@ -23,10 +26,8 @@ def _read(spark: SparkSession, source: Source) -> bytes:
 
 
 def load_taxonomy(draft: Draft, path: str) -> None:
-    from catint_spark.taxonomy import parse_taxonomy
-
     source = Source(path)
-    table = parse_taxonomy(_read(draft.spark, source).decode("utf-8-sig"), source.label)
+    table = parse_taxonomy(open_text(BytesIO(_read(draft.spark, source)), None).read(), source.label)
     digest = hashlib.sha256(json.dumps(table.sort_by("path").to_pydict()).encode()).hexdigest()[:16]
     if digest != draft.state.taxonomy_digest:
         draft.put("taxonomy", from_columns(draft.spark, table, table.schema), is_cheap=True)

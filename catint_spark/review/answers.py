@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from catint_spark.compute.components import smallest_connected
 from catint_spark.errors import UserError, suggestion
-from catint_spark.export.formulas import unguard
 from catint_spark.feeds.headers import field_name
+from catint_spark.formulas import unguard
 from catint_spark.taxonomy import path_key
 
 CATEGORY, BREADCRUMB, PAIR, ATTRIBUTE, PROPOSAL = "category", "breadcrumb", "pair", "attribute", "proposal"

@@ -10,8 +10,8 @@ from catint_spark.errors import UserError
 from catint_spark.feeds.formats.records import as_text
 from catint_spark.feeds.headers import field_name
 from catint_spark.feeds.local import read_rows
-from catint_spark.feeds.source import Source
 from catint_spark.review.answers import HEADERS
+from catint_spark.source import Source
 
 MAX_ROWS = 200_000
 

@@ -9,8 +9,8 @@ from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from catint_spark.errors import UserError, suggestion
-from catint_spark.feeds.source import Source
 from catint_spark.settings import Settings
+from catint_spark.source import Source
 
 Config = dict[str, Any]  # nested as in the TOML file, with only what the user set
 

@@ -14,7 +14,7 @@ from py4j.protocol import Py4JError
 from pyspark.errors import PySparkException
 
 from catint_spark.errors import UserError
-from catint_spark.feeds.source import without_secrets
+from catint_spark.source import without_secrets
 from catint_spark.warehouse.places import LocalFolder, Place
 
 LEASE = "catint_lease"

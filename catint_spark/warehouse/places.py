@@ -16,7 +16,7 @@ from pyspark.sql import DataFrame, DataFrameReader, DataFrameWriter, SparkSessio
 
 from catint_spark.compute.platform import is_one_machine, scratch_space
 from catint_spark.errors import UserError
-from catint_spark.feeds.source import without_secrets
+from catint_spark.source import without_secrets
 
 SCRATCH = "_scratch"
 

@@ -5,11 +5,11 @@ import pytest
 
 from catint_spark.errors import UserError
 from catint_spark.feeds.headers import field_name
-from catint_spark.feeds.source import Source, parse_source
 from catint_spark.settings import Settings
 from catint_spark.settings.attributes import AttributeSettings
 from catint_spark.settings.feeds import ProviderSettings
 from catint_spark.settings.match import MatchSettings
+from catint_spark.source import Source, parse_source
 
 
 @pytest.mark.parametrize(
