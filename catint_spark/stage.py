@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 from pyspark.sql import DataFrame, SparkSession
 
+from catint_spark.compute.platform import materialize
 from catint_spark.schema import KEY
 from catint_spark.settings import Settings
 from catint_spark.text.features import Channel
@@ -36,7 +37,7 @@ class Changes:
 
     def apply(self, stored: DataFrame, rows: DataFrame) -> DataFrame:
         """A table by product, with `rows` in place of the stale products' rows."""
-        return stored.join(self.stale, KEY, "left_anti").unionByName(rows)
+        return stored.join(self.stale, KEY, "left_anti").unionByName(materialize(rows))
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class StageResult:
     tables: dict[str, DataFrame]
     facts: dict[str, Any] = field(default_factory=dict)  # small JSON values, recorded in `runs`
     summary: str = ""  # a line for the terminal
+    is_patch: bool = False  # the tables by product are the stored ones, but for the rows of `Changes.stale`
 
 
 class Stage(Protocol):

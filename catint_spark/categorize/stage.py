@@ -1,5 +1,6 @@
 """The categorize stage of the pipeline."""
 
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
@@ -51,7 +52,8 @@ def update(catalog: Catalog, changes: Changes) -> StageResult:
     if labels.categories.keys() - set(categorizer.model.learned.classes[TARGET]):
         return fit(catalog)
     categorizer.labels = labels
-    return _result(materialize(changes.apply(stored, _answers(catalog, categorizer, changes.fresh))), {}, {})
+    categories = changes.apply(stored, _answers(catalog, categorizer, changes.fresh, changes.stale))
+    return replace(_result(categories, {}, {}), is_patch=True)
 
 
 def fitted(catalog: Catalog) -> Categorizer | None:
@@ -79,10 +81,18 @@ def _taxonomy(catalog: Catalog) -> pa.Table | None:
     return None if table is None else collect(table)
 
 
-def _answers(catalog: Catalog, categorizer: Categorizer, products: DataFrame) -> DataFrame:
+def _answers(
+    catalog: Catalog, categorizer: Categorizer, products: DataFrame, few: DataFrame | None = None
+) -> DataFrame:
+    """`few` has the keys of the products, if they are only some of the catalog."""
+    entities, stored, masters = catalog.current("entities"), catalog.stored("categories"), catalog.products
+    if few is not None and entities is not None:
+        entities = materialize(entities.join(entities.join(few, KEY, "left_semi"), "entity_id", "left_semi"))
+        masters = masters.join(entities, KEY, "left_semi")
     products = categorizer.with_labels(products).where(F.col("known_category").isNull())
-    products = categorizer.with_matches(products, catalog.products, catalog.current("entities"))
-    if (stored := catalog.stored("categories")) is not None:
+    products = categorizer.with_matches(products, masters, entities)
+    if stored is not None:
+        stored = stored if few is None else stored.join(few, KEY, "left_semi")
         products = products.join(stored.select(*KEY, F.col("category").alias("stored_category")), KEY, "left")
     return categorizer.transform(products)
 

@@ -39,7 +39,8 @@ def update(catalog: Catalog, changes: Changes) -> StageResult:
     clusterer = Clusterer(catalog.settings.cluster, catalog.settings.text)
     clusterer.model = ClusterModel.from_state(read_model(state))
     tables = {"clusters": changes.apply(stored, clusterer.transform(changes.fresh))}
-    return StageResult(tables, {"clusters": clusterer.model.count}, "changed products put in the stored clusters")
+    facts = {"clusters": clusterer.model.count}
+    return StageResult(tables, facts, "changed products put in the stored clusters", is_patch=True)
 
 
 def measures(catalog: Catalog) -> dict[str, float] | None:

@@ -1,8 +1,10 @@
 """Between DataFrames and Arrow."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from inspect import signature
 from typing import Any, TypeAlias
+from zipimport import zipimporter
 
 import pyarrow as pa
 import pyspark
@@ -39,6 +41,13 @@ def as_batch(columns: Columns, schema: pa.Schema) -> pa.RecordBatch:
     return pa.RecordBatch.from_arrays([typed(columns[field.name], field.type) for field in schema], schema=schema)
 
 
+def _forget_zip_importers() -> None:
+    """Before each task, PySpark has these read their archives' listings again, which costs more than a small task."""
+    for path, importer in list(sys.path_importer_cache.items()):
+        if isinstance(importer, zipimporter):
+            del sys.path_importer_cache[path]
+
+
 def map_partitions(
     frame: DataFrame, function: Callable[[Iterator[pa.RecordBatch]], Iterable[Columns]], schema: pa.Schema
 ) -> DataFrame:
@@ -48,6 +57,7 @@ def map_partitions(
         for columns in function(iter(batches)):
             if (batch := as_batch(columns, schema)).num_rows:
                 yield batch
+        _forget_zip_importers()
 
     return frame.mapInArrow(run, spark_schema(schema))
 

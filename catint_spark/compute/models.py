@@ -11,7 +11,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from scipy import sparse
 
-from catint_spark.compute.frames import from_columns
+from catint_spark.compute.frames import collect, from_columns
 
 PART_BYTES = 4 * 2**20
 MODEL = pa.schema([("name", pa.string()), ("format", pa.string()), ("part", pa.int32()), ("data", pa.binary())])
@@ -45,6 +45,6 @@ def model_table(spark: SparkSession, state: Mapping[str, Any]) -> DataFrame:
 
 
 def read_model(table: DataFrame) -> dict[str, Any]:
-    rows = sorted(table.collect(), key=lambda row: (row["name"], row["part"]))
+    rows = sorted(collect(table).to_pylist(), key=lambda row: (row["name"], row["part"]))
     by_name = groupby(rows, key=lambda row: (row["name"], row["format"]))
     return {name: _decode(kind, b"".join(row["data"] for row in parts)) for (name, kind), parts in by_name}

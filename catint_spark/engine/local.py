@@ -40,11 +40,14 @@ def local_settings(jars: list[Path], small: bool) -> dict[str, str]:
         "spark.driver.extraClassPath": os.pathsep.join(map(str, jars)),
         "spark.driver.extraJavaOptions": f"-XX:+UseParallelGC -XX:ReservedCodeCacheSize=256m -Xms1g {compiler}",
         "spark.sql.codegen.wholeStage": str(not small).lower(),
+        "spark.sql.codegen.factoryMode": "NO_CODEGEN" if small else "FALLBACK",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.sql.ui.explainMode": "simple",
         "spark.sql.session.timeZone": "UTC",
         "spark.sql.shuffle.partitions": str(cores if small else 4 * cores),
+        # Where every partition is this small, a join hashes one side instead of sorting both.
+        "spark.sql.adaptive.maxShuffledHashJoinLocalMapThreshold": "64m",
         "spark.databricks.delta.snapshotPartitions": "1",
         # With isolation, each query has a class loader of its own, and generated code is compiled again for each.
         "spark.sql.artifact.isolation.enabled": "false",

@@ -41,9 +41,8 @@ def codes_of(titles: pa.Array, part_numbers: pa.Array) -> Tokens:
     given = _alphanumeric(fold(pc.replace_substring_regex(part_numbers.fill_null(""), "[,;|].*", "")))
     is_given = _longer(given, 2).to_numpy(zero_copy_only=False)
     rows = np.concatenate([np.flatnonzero(is_given), in_title.rows()])
-    spelled = pa.concat_arrays(
-        [given.filter(pa.array(is_given)), found.vocabulary.take(in_title.values).cast(given.type)]
-    )
+    given = given.filter(pa.array(is_given))
+    spelled = pa.concat_arrays([given, found.vocabulary.take(in_title.values).cast(given.type)])
     encoded = pc.utf8_slice_codeunits(spelled, 0, CODE_BYTES).dictionary_encode()
     ids = encoded.indices.to_numpy()
     first = np.unique(rows << 32 | ids, return_index=True)[1]

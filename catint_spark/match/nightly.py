@@ -44,7 +44,7 @@ def update(catalog: Catalog, changes: Changes) -> StageResult:
     }
     wanted = Blocks.of(entries).sum(partial(_key_filter, table_bits(16 * changes.count)), or_)
     if wanted is None:
-        return StageResult(tables, summary=f"{changes.count:,} offers retired")
+        return StageResult(tables, summary=f"{changes.count:,} offers retired", is_patch=True)
 
     replaced = F.broadcast(earlier.select("id").union(stale))
     index = _stored(catalog, INDEX).join(replaced, "id", "left_anti").unionByName(earlier.dropna())
@@ -58,11 +58,12 @@ def update(catalog: Catalog, changes: Changes) -> StageResult:
     compared = candidates.compare(found, records).keep()
     tally = sample_pairs(compared)[1] | {"records": size}
     resolved = Matching(candidates, judge, records, Blocks.of(entries), compared, tally).resolve()
-    tables["entities"] = tables["entities"].unionByName(_fresh_entities(resolved.entities, involved))
+    tables["entities"] = tables["entities"].unionByName(materialize(_fresh_entities(resolved.entities, involved)))
     tables["matches"] = tables["matches"].unionByName(resolved.matches)
     counts = resolved.counts()
     facts = {name: (tally | counts)[name] for name in ("pairs", "sketch_pairs", "largest_block", "accepted", "review")}
-    return StageResult(tables, facts, f"{counts['accepted']:,} new matches, and {counts['review']:,} pairs to review")
+    summary = f"{counts['accepted']:,} new matches, and {counts['review']:,} pairs to review"
+    return StageResult(tables, facts, summary, is_patch=True)
 
 
 def _stored(catalog: Catalog, name: str) -> DataFrame:

@@ -56,9 +56,10 @@ def _parts(draft: Draft, delta: Delta) -> list[DataFrame]:
     for name in TRACKED.keys() & (draft.tables.keys() | draft.dropped):
         before, after = draft.stored(name), draft.current(name)
         empty = draft.require(name).limit(0)
-        parts.append(
-            _differences(empty if before is None else before, empty if after is None else after, TRACKED[name])
-        )
+        before, after = (empty if table is None else table for table in (before, after))
+        if name in draft.patched:
+            before, after = (table.join(draft.patched[name], KEY, "left_semi") for table in (before, after))
+        parts.append(_differences(before, after, TRACKED[name]))
     if delta.keys is None:
         return parts
     # That a product came or went says it all, apart from the entity that it joined or left.

@@ -32,6 +32,7 @@ class Draft:
         self.state = State.of(warehouse.last)
         self.summary = RunSummary(warehouse.last.run_id + 1 if warehouse.last else 1, warehouse.place.name)
         self.tables: dict[str, DataFrame] = {}  # whole new tables, and the new rows of logs
+        self.patched: dict[str, DataFrame] = {}  # for a table that is mostly as stored, the keys whose rows may differ
         self.dropped: set[str] = set()
         self._cheap: set[str] = set()
 
@@ -39,6 +40,12 @@ class Draft:
         """`is_cheap` says that computing the table again costs less than keeping it."""
         self.tables[name] = table
         self._cheap = self._cheap | {name} if is_cheap else self._cheap - {name}
+        self.patched.pop(name, None)
+
+    def patch(self, name: str, table: DataFrame, keys: DataFrame) -> None:
+        """Put a table that is the stored one, but for the rows of these products."""
+        self.put(name, table, is_cheap=True)
+        self.patched[name] = keys
 
     def current(self, name: str) -> DataFrame | None:
         """A table as this run has left it. One that is read before it is written is computed only once."""
@@ -75,6 +82,11 @@ class Draft:
     def small(frame: DataFrame, rows: int) -> DataFrame:
         """Spark can't tell the size of a materialized DataFrame, and would shuffle the catalog to join it."""
         return F.broadcast(frame) if rows <= BROADCAST_ROWS else frame
+
+    def kept(self, frame: DataFrame) -> DataFrame:
+        """Rows that are usually few, computed once to be joined with the catalog."""
+        frame = materialize(frame)
+        return self.small(frame, frame.count())
 
     @contextmanager
     def step(self, name: str) -> Iterator[None]:

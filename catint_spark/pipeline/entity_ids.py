@@ -67,8 +67,19 @@ def keep_entity_ids(draft: Draft) -> None:
         return
     groups = draft.tables["entities"]
     live = groups.limit(0) if live is None else live
-    entities, events = stable_ids(groups, live, _retired(draft, live), draft.summary.run_id)
-    draft.put("entities", entities)
+    retired, run_id = _retired(draft, live), draft.summary.run_id
+    if (stale := draft.patched.get("entities")) is None:
+        entities, events = stable_ids(groups, live, retired, run_id)
+        draft.put("entities", entities)
+    else:
+        # Only the entities that a changed product is in, or was in, can gain or lose an id.
+        sides, known = (groups, live, retired), groups.unionByName(live).unionByName(retired)
+        ids = draft.kept(known.join(stale, KEY, "left_semi").select("entity_id"))
+        members, live_members, retired_members = (side.join(ids, "entity_id", "left_semi") for side in sides)
+        members = materialize(members)
+        entities, events = stable_ids(members, live_members, retired_members, run_id)
+        keys = draft.kept(members.select(*KEY).union(stale))
+        draft.patch("entities", live.join(keys, KEY, "left_anti").unionByName(materialize(entities)), keys)
     draft.put("entity_changes", events)
     remember_retired(draft)
 
@@ -80,9 +91,12 @@ def _retired(draft: Draft, like: DataFrame) -> DataFrame:
 
 def remember_retired(draft: Draft) -> None:
     before, now = draft.stored("entities"), draft.current("entities")
-    if before is not None:
-        known = before.unionByName(_retired(draft, before))
-        draft.put(RETIRED, known if now is None else known.join(now, KEY, "left_anti"))
+    if before is None:
+        return
+    if now is not None and "entities" in draft.patched:
+        before, now = (table.join(draft.patched["entities"], KEY, "left_semi") for table in (before, now))
+    known = before.unionByName(_retired(draft, before))
+    draft.put(RETIRED, known if now is None else known.join(now, KEY, "left_anti"))
 
 
 def record_reversals(draft: Draft) -> None:

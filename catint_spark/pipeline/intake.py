@@ -152,8 +152,8 @@ class Intake:
             return Delta()
         keys = materialize(compared.where(_among(set(counts)) & F.col("change").isNotNull()).select(*KEY, "change"))
         keys = self.draft.small(keys, Delta(counts=counts).count())
-        merged = stored.join(keys, KEY, "left_anti").unionByName(products.join(keys, KEY, "left_semi"))
-        self.draft.put("products", merged)
+        rows = materialize(products.join(keys, KEY, "left_semi"))
+        self.draft.patch("products", stored.join(keys, KEY, "left_anti").unionByName(rows), keys.select(*KEY))
         return Delta(keys, counts)
 
     def _compare(

@@ -12,8 +12,8 @@ from catint_spark.pipeline.changes import record_changes
 from catint_spark.pipeline.corrections import Corrections
 from catint_spark.pipeline.draft import LOGS, Draft
 from catint_spark.pipeline.entity_ids import RETIRED, record_reversals, remember_retired
+from catint_spark.pipeline.golden import refresh_golden
 from catint_spark.pipeline.intake import Delta, change_of
-from catint_spark.pipeline.stages import refresh_golden
 from catint_spark.pipeline.state import State
 from catint_spark.products import HASHES
 from catint_spark.review.store import CORRECTIONS, DECIDED

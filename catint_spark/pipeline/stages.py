@@ -10,11 +10,11 @@ from pyspark.sql import functions as F
 from catint_spark.attributes import profiles
 from catint_spark.compute.platform import materialize
 from catint_spark.featurize import featurize
-from catint_spark.match.golden import golden_records
 from catint_spark.pipeline import plan
 from catint_spark.pipeline.corrections import Corrections
 from catint_spark.pipeline.draft import Draft
 from catint_spark.pipeline.entity_ids import keep_entity_ids
+from catint_spark.pipeline.golden import refresh_golden
 from catint_spark.pipeline.intake import OFFER, Delta
 from catint_spark.pipeline.summary import Held, StageSummary
 from catint_spark.request import Request
@@ -82,19 +82,13 @@ def _run_stage(
     with draft.step(name):
         result = stage.update(catalog, changes) if changes and reason is None else stage.fit(catalog)
         for table, rows in result.tables.items():
-            draft.put(table, rows)
+            if changes and result.is_patch:
+                draft.patch(table, rows, changes.stale)
+            else:
+                draft.put(table, rows)
         if "entities" in result.tables:
             keep_entity_ids(draft)
     draft.summary.stages[name] = StageSummary(action, reason or "", result.summary, result.facts)
-
-
-def refresh_golden(draft: Draft, corrections: Corrections, has_match: bool) -> None:
-    state = draft.state
-    state.golden_behind |= bool(draft.tables.keys() & {"products", "entities", "categories"})
-    if has_match and state.golden_behind:
-        products, entities = corrections.products(), draft.require("entities")
-        draft.put("golden", golden_records(products, entities, draft.current("categories"), draft.settings.match))
-        state.golden_behind = False
 
 
 def _refresh_profiles(draft: Draft, catalog: Catalog) -> None:

@@ -64,7 +64,7 @@ class CorrectedMatches(Corrected):
     def result(self, result: StageResult, catalog: Catalog) -> StageResult:
         tables = result.tables
         entities, matches = linked(tables["entities"], tables["matches"], self.rulings, catalog.run_id)
-        return replace(result, tables=tables | {"entities": entities, "matches": matches})
+        return replace(result, tables=tables | {"entities": entities, "matches": matches}, is_patch=False)
 
 
 class CorrectedCategories(Corrected):

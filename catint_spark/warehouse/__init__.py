@@ -27,6 +27,8 @@ _UPKEEP = ("OPTIMIZE", "VACUUM", "SET TBLPROPERTIES")  # operations that leave t
 _FILE_RETENTION = "delta.deletedFileRetentionDuration"
 _PROPERTIES = {
     "delta.enableDeletionVectors": "false",  # on by default on Databricks, and they lock out other readers
+    # Statistics are a third of a write's time. Files differ only in a log's first column, `run_id`, so no other helps.
+    "delta.dataSkippingNumIndexedCols": "1",
     # Delta refuses to read a version whose commit is older than these, even if a quiet table has had no other since.
     _FILE_RETENTION: "interval 3650 days",
     "delta.logRetentionDuration": "interval 3650 days",

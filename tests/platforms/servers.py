@@ -14,6 +14,8 @@ from catint_spark.engine.jars import delta_jars
 
 ROOT = Path(__file__).parents[2]
 SPARK_BIN = Path(pyspark.__file__).parent / "bin"
+# The first flag alone would shrink the code cache to 48 MB, which a run fills.
+QUICK_START = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"
 
 
 def free_port():
@@ -57,7 +59,7 @@ class Servers:
 
     def submit_command(self, *options, profile="local.conf"):
         defaults = ["--properties-file", ROOT / "conf" / profile, "--jars", ",".join(self.jars)]
-        quick_start = ["--driver-java-options", "-XX:TieredStopAtLevel=1", "--driver-memory", "2g"]
+        quick_start = ["--driver-java-options", QUICK_START, "--driver-memory", "2g"]
         return [SPARK_BIN / "spark-submit", *defaults, *quick_start, "--conf", "spark.ui.enabled=false", *options]
 
     def log(self, name):

@@ -7,7 +7,7 @@ import venv
 
 import pytest
 
-from tests.platforms.servers import ROOT, SPARK_BIN, free_port
+from tests.platforms.servers import QUICK_START, ROOT, SPARK_BIN, free_port
 from tests.shop import RESULTS, assert_same_tables, demo_arguments
 
 pytestmark = pytest.mark.slow
@@ -33,7 +33,7 @@ def cluster(servers):
         "spark.pyspark.python": environment / "bin" / "python",
         "spark.executor.memory": "1g",
         "spark.executor.cores": 1,
-        "spark.executor.extraJavaOptions": "-XX:TieredStopAtLevel=1",
+        "spark.executor.extraJavaOptions": QUICK_START,
         "spark.sql.shuffle.partitions": 2,
         "spark.databricks.delta.snapshotPartitions": 1,
     }
