@@ -31,7 +31,14 @@ def compute(frame: DataFrame) -> None:
     frame.write.format("noop").mode("overwrite").save()
 
 
+def print_row(row: Sequence[object]) -> None:
+    cells = (
+        str(cell) if not isinstance(cell, float) else f"{cell:,.0f}" if cell >= 100 else f"{cell:.3g}" for cell in row
+    )
+    print("| " + " | ".join(cells) + " |", flush=True)
+
+
 def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     """Markdown, ready for the docs."""
     for row in [header, ["---"] * len(header), *rows]:
-        print("| " + " | ".join(f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in row) + " |")
+        print_row(row)

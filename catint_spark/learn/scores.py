@@ -4,11 +4,13 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack
+
+from catint_spark.compute.arrays import Ragged
 
 SLICE_CELLS = 2**20  # scores at a time, so that they stay in the processor's cache
 DENSE_CELLS = 2**24
-DENSE_SHARE = 0.03  # from this share of the columns, a dense row is added faster than a sparse one
+DENSE_SHARE = 0.1  # from this share of the columns, a dense row is added faster than a sparse one
 
 
 class Ranking(NamedTuple):
@@ -26,19 +28,25 @@ class Postings:
         lengths = np.diff(self.sparse.indptr)
         common = np.flatnonzero(lengths > max(DENSE_SHARE * self.width, 1))
         common = common[np.argsort(-lengths[common], kind="stable")[: DENSE_CELLS // self.width]]
-        self.dense = self.sparse[common].toarray()
+        self.has_length = bool(np.any(per_length))
+        # The bias and the weight of a vector's sum are two more rows, so that they cost no pass of their own.
+        constants = [np.broadcast_to(part, self.width) for part in (bias, per_length)]
+        self.dense = np.vstack([self.sparse[common].toarray(), *constants], dtype=weights.dtype)
         self.dense_row = np.full(len(lengths), -1, np.int32)
         self.dense_row[common] = np.arange(len(common))
-        self.bias, self.per_length = (np.asarray(part, weights.dtype) for part in (bias, per_length))
 
     def scores(self, vectors: csr_array) -> np.ndarray:
         """(products, columns): `vectors @ weights.T`, plus the bias, plus `per_length` times each vector's sum."""
         rows = self.dense_row[vectors.indices]
-        scores = select(vectors, rows >= 0, rows, len(self.dense)) @ self.dense
-        scores += (select(vectors, rows < 0, vectors.indices, vectors.shape[1]) @ self.sparse).toarray()
-        if self.per_length.any():
-            scores += vectors.sum(axis=1)[:, None] * self.per_length
-        scores += self.bias
+        constants = np.ones((vectors.shape[0], 2), vectors.dtype)
+        constants[:, 1] = Ragged(vectors.data, vectors.indptr).sums() if self.has_length else 0
+        common = select(vectors, rows >= 0, rows, len(self.dense) - 2)
+        scores = hstack([common, csr_array(constants)], format="csr") @ self.dense
+        # `toarray` adds up a row's repeated columns, in half the time that a sparse product takes.
+        rare = select(vectors, rows < 0, vectors.indices, vectors.shape[1])
+        lists = self.sparse[rare.indices]
+        terms = lists.data * np.repeat(rare.data, np.diff(lists.indptr))
+        scores += csr_array((terms, lists.indices, lists.indptr[rare.indptr]), shape=scores.shape).toarray()
         return scores
 
     def at(self, columns: np.ndarray, features: np.ndarray) -> np.ndarray:

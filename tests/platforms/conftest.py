@@ -1,11 +1,10 @@
 import pytest
 
-from tests.platforms.servers import Servers
+from benchmarks.servers import QUICK_START, Servers
 
 
 @pytest.fixture(scope="module")
 def servers(tmp_path_factory):
-    started = Servers(tmp_path_factory.mktemp("servers"))
-    yield started
-    for process in started.processes:
-        started.kill(process)
+    driver = ["--driver-java-options", QUICK_START, "--driver-memory", "2g"]
+    with Servers(tmp_path_factory.mktemp("servers"), driver) as started:
+        yield started

@@ -4,7 +4,6 @@ import sys
 
 import pytest
 
-from tests.platforms.servers import free_port
 from tests.shop import RESULTS, assert_same_tables, demo_arguments
 
 SERVERLESS = """
@@ -36,18 +35,7 @@ assert np.array_equal(read_model(model_table(spark, {"weights": weights}))["weig
 
 @pytest.fixture(scope="module")
 def remote(servers):
-    port = free_port()
-    binding = [
-        "--conf",
-        "spark.connect.grpc.binding.address=127.0.0.1",
-        "--conf",
-        f"spark.connect.grpc.binding.port={port}",
-    ]
-    server = ["--class", "org.apache.spark.sql.connect.service.SparkConnectServer", "spark-internal"]
-    servers.start(
-        "connect", servers.submit_command("--driver-class-path", ":".join(servers.jars), *binding, *server), port
-    )
-    return {"SPARK_REMOTE": f"sc://127.0.0.1:{port}"}
+    return servers.start_connect()
 
 
 def test_the_job_gives_the_local_tables(servers, remote, demo, demo_pipeline, tmp_path):

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from benchmarks.servers import ROOT
 from catint_spark.cli import build_parser
-from tests.platforms.servers import ROOT
 
 NOTEBOOKS = ROOT / "notebooks"
 

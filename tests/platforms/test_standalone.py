@@ -7,7 +7,7 @@ import venv
 
 import pytest
 
-from tests.platforms.servers import QUICK_START, ROOT, SPARK_BIN, free_port
+from benchmarks.servers import QUICK_START, ROOT, as_options
 from tests.shop import RESULTS, assert_same_tables, demo_arguments
 
 pytestmark = pytest.mark.slow
@@ -19,15 +19,8 @@ def cluster(servers):
     environment = servers.folder / "workers"
     venv.create(environment)
     (next(environment.glob("lib/*/site-packages")) / "libraries.pth").write_text(sysconfig.get_path("purelib"))
-    port = free_port()
-    url, start = f"spark://127.0.0.1:{port}", [SPARK_BIN / "spark-class"]
-    master = ["org.apache.spark.deploy.master.Master", "--host", "127.0.0.1", "--port", port, "--webui-port", 0]
-    servers.start("master", [*start, *master], port, SPARK_MASTER_OPTS="-Dspark.master.rest.enabled=false")
-    worker = ["org.apache.spark.deploy.worker.Worker", url, "--cores", 1, "--memory", "2g", "--webui-port", 0]
-    workers = [
-        servers.start(name, [*start, *worker, "--work-dir", servers.folder / name], SPARK_SCALA_VERSION="2.13")
-        for name in ("first", "second")
-    ]
+    url = servers.start_master()
+    workers = [servers.start_worker(name, url) for name in ("first", "second")]
     settings = {
         "spark.pyspark.driver.python": sys.executable,
         "spark.pyspark.python": environment / "bin" / "python",
@@ -37,11 +30,7 @@ def cluster(servers):
         "spark.sql.shuffle.partitions": 2,
         "spark.databricks.delta.snapshotPartitions": 1,
     }
-    return [
-        "--master",
-        url,
-        *(word for key, value in settings.items() for word in ("--conf", f"{key}={value}")),
-    ], workers
+    return ["--master", url, *as_options(settings)], workers
 
 
 def test_executors_without_the_package_are_found_at_the_start(servers, cluster, demo, tmp_path):

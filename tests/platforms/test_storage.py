@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.platforms.servers import ROOT, SPARK_BIN, free_port
+from benchmarks.servers import ROOT, SPARK_BIN, free_port
 from tests.shop import offers, write_csv
 
 pytestmark = pytest.mark.slow
