@@ -20,6 +20,11 @@ def has_file_suffix(path: str) -> bool:
     return bool(_SUFFIXES.search(path))
 
 
+def as_glob(path: str) -> str:
+    """The pattern that matches this path alone, for Spark's readers, which take every path for one."""
+    return re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", path)
+
+
 def without_secrets(text: str) -> str:
     """Text without the passwords and signatures of the URIs in it."""
     text = re.sub(r"(\w://)[^\s/:@]*:[^\s@]*@", r"\1", text)

@@ -41,6 +41,7 @@ def local_settings(jars: list[Path], small: bool) -> dict[str, str]:
         "spark.driver.extraJavaOptions": f"-XX:+UseParallelGC -XX:ReservedCodeCacheSize=256m -Xms1g {compiler}",
         "spark.sql.codegen.wholeStage": str(not small).lower(),
         "spark.sql.codegen.factoryMode": "NO_CODEGEN" if small else "FALLBACK",
+        "spark.sql.codegen.cache.maxEntries": "5000",  # a run makes far more than the default 100, and repeats them
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.sql.ui.explainMode": "simple",

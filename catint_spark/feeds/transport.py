@@ -6,7 +6,6 @@ Either way the result is a DataFrame with one cell for each part, and a survey o
 
 import io
 import pickle
-import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -28,7 +27,7 @@ from catint_spark.feeds.formats.columnar import read_batch
 from catint_spark.feeds.limits import MIB, FeedError, FileError
 from catint_spark.feeds.rows import PART_ROWS, Rows, as_rows
 from catint_spark.feeds.survey import Survey
-from catint_spark.source import Source, has_file_suffix, without_secrets
+from catint_spark.source import Source, as_glob, has_file_suffix, without_secrets
 
 # A part's rows are in `data`, or, where the executors share the client's disk, in the file at `path`.
 PART = pa.schema([("data", pa.binary()), ("path", pa.string())])
@@ -133,8 +132,7 @@ def _open(spark: SparkSession, source: Source) -> tuple[str | None, DataFrame]:
         return "Parquet", spark.read.option("mergeSchema", "true").parquet(path)
     wanted = [name for name in names if len(names) == 1 or is_feed_file(name.rpartition("/")[2])]
     if len(wanted) < len(names):
-        # The names come percent-encoded, and `load` takes globs.
-        files = spark.read.format("binaryFile").load([re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", unquote(n)) for n in wanted])
+        files = spark.read.format("binaryFile").load([as_glob(unquote(name)) for name in wanted])
     return None, files.select("path", "content")
 
 

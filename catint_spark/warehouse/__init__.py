@@ -82,7 +82,7 @@ class Warehouse:
             return None
         key = (table, run.versions[table])
         if key not in self._frames:
-            self._frames[key] = self.place.load(self.spark.read.format("delta").option("versionAsOf", key[1]), table)
+            self._frames[key] = self.place.as_of(*key)
         return self._frames[key]
 
     def require(self, table: str) -> DataFrame:

@@ -10,13 +10,15 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import unquote, urlparse
 
+from pyarrow import parquet
 from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, DataFrameReader, DataFrameWriter, SparkSession
 
 from catint_spark.compute.platform import is_one_machine, scratch_space
 from catint_spark.errors import UserError
-from catint_spark.source import without_secrets
+from catint_spark.source import as_glob, without_secrets
 
 SCRATCH = "_scratch"
 
@@ -75,6 +77,9 @@ class Place(ABC):
     def version(self, table: str) -> int:
         return self.commits(table, 1)[0].version
 
+    def as_of(self, table: str, version: int) -> DataFrame:
+        return self.load(self.spark.read.format("delta").option("versionAsOf", version), table)
+
 
 class Folder(Place):
     def path(self, table: str) -> str:
@@ -126,6 +131,15 @@ class LocalFolder(Folder):
     def version(self, table: str) -> int:
         commits = (self.root / table / "_delta_log").glob("[0-9]" * 20 + ".json")
         return max((int(commit.stem) for commit in commits), default=-1)
+
+    def as_of(self, table: str, version: int) -> DataFrame:
+        """The version's own files, since Delta would run a job to find them for every query."""
+        frame = super().as_of(table, version)
+        files = [unquote(urlparse(name).path) for name in frame.inputFiles()]
+        # Somebody may have turned on column mapping, which only Delta can follow.
+        if not files or not Path(files[0]).is_file() or parquet.read_schema(files[0]).names != frame.columns:
+            return frame
+        return self.spark.read.schema(frame.schema).parquet(*(f"file:{as_glob(name)}" for name in files))
 
     def clear_scratch(self, owner: str) -> None:
         with suppress(FileNotFoundError):
