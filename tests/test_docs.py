@@ -3,9 +3,11 @@
 import re
 import shlex
 import shutil
+from itertools import takewhile
 from pathlib import Path
 
 import pytest
+from pyspark.sql import DataFrame
 
 from catint_spark.cli import build_parser
 
@@ -13,24 +15,41 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def python_examples(page):
-    return re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+WITH_PYTHON = [page for page in PAGES if "```python" in page.read_text()]
 
 
-def test_the_python_examples(spark, demo, demo_pipeline, tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(demo.master.parent, tmp_path / "shop"))
-    names = {"spark": spark, "warehouse": demo_pipeline.warehouse}
-    for example in python_examples("using.md") + python_examples("nightly.md"):
+@pytest.fixture(scope="module")
+def given(spark, demo, demo_pipeline):
+    """The names that the examples take for granted."""
+    products = demo_pipeline.table("products").localCheckpoint()
+    master, feed = products.where("provider = 'master'"), products.where("provider != 'master'")
+    return {
+        "spark": spark,
+        "warehouse": demo_pipeline.warehouse,
+        "events": spark.read.csv(str(demo.events), header=True),
+        **dict.fromkeys(["products", "offers"], products),
+        **dict.fromkeys(["master", "results_a"], master),
+        **{"feed": feed, "results_b": feed.where("provider = 'megamart'")},
+    }
+
+
+@pytest.mark.parametrize("page", WITH_PYTHON, ids=lambda page: page.name)
+def test_the_python_examples_run(page, given, demo, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(demo.master.parent, tmp_path / "examples"))
+    shutil.copytree(given["warehouse"], "shop")
+    for example in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL):
+        names = dict(given)
         exec(example, names)
-    assert names["golden"].num_rows == demo_pipeline.table("golden").count()
+        made = [value for name, value in names.items() if isinstance(value, DataFrame) and value is not given.get(name)]
+        assert not any(frame.isEmpty() for frame in made)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_commands_parse_and_links_exist(page):
     text = page.read_text()
-    for command in re.findall(
-        r"^(?:\$ )?catint (.*)", "".join(text.split("```")[1::2]).replace("\\\n", ""), re.MULTILINE
-    ):
-        assert build_parser().parse_args(shlex.split(re.split(r" [|>] ", command)[0], comments=True)).command
+    code = "".join(text.split("```")[1::2]).replace("\\\n", "")
+    for command in re.findall(r"^(?:\$ )?catint (.*)", code, re.MULTILINE):
+        words = takewhile(lambda word: word not in ("|", ">"), shlex.split(command, comments=True))
+        assert build_parser().parse_args(list(words)).command
     links = re.findall(r"\]\((?!https?:|#)([^)#]+)", text)
     assert [link for link in links if not (page.parent / link).exists()] == []

@@ -11,6 +11,7 @@ MATCH_FLOOR = 0.03  # what the text is taken to grant the matched product's cate
 CLEARLY_BETTER = 1.5
 FEWEST_LABELS = 20  # with fewer held-out answers, no precision can be promised
 NEVER = 2.0
+UNUSUAL_SHARE = 0.02  # of the master's right answers, the least confident
 
 
 def _sorted(ranking: Ranking, merit: np.ndarray) -> Ranking:
@@ -41,6 +42,11 @@ def with_matches(ranking: Ranking, matched: np.ndarray) -> Ranking:
 def steadied(ranking: Ranking, stored: np.ndarray) -> Ranking:
     """A product's stored category stays first unless another is clearly better."""
     return _sorted(ranking, ranking.probabilities * np.where(ranking.classes == stored[:, None], CLEARLY_BETTER, 1))
+
+
+def least_usual_confidence(right_answers: np.ndarray) -> float:
+    """Where the master's categories are easy to tell apart, a much less confident product fits none of them."""
+    return float(np.quantile(right_answers, UNUSUAL_SHARE)) if len(right_answers) else 0.0
 
 
 def acceptance_threshold(confidences: np.ndarray, precision: float, doubt: float, labels: int) -> float:

@@ -88,7 +88,8 @@ class CategoryModel(Part):
         confidences = decisions.with_matches(feed.by_shelf(tree, shelves), feed.matched).probabilities[:, 0]
         doubt = learned.calibrations[TARGET].doubt
         threshold = decisions.acceptance_threshold(confidences, settings.precision, doubt, len(held.keys))
-        return cls(learned, shelves, ids, threshold, settings.precision)
+        usual = decisions.least_usual_confidence(held.probabilities[held.classes[:, 0] == held.labels, 0])
+        return cls(learned, shelves, ids, max(threshold, min(usual, settings.precision)), settings.precision)
 
     @cached_property
     def tree(self) -> Tree:

@@ -13,7 +13,7 @@ BLEND_SPREAD = 0.3  # how far, as a share of its usual value, a coefficient is e
 USUAL_CURVE = np.array([0.0, 1.0, 0.0, 0.0])
 CURVE_SPREAD = np.array([0.7, 0.2, 0.5, 0.3])
 NEWTON_STEPS = 30
-SHIFT_POWER = 1.0
+SHIFT_ROUNDS = 6
 SHIFT_SMOOTHING = 20
 MAX_SHIFT = 1.5
 
@@ -85,12 +85,19 @@ class Calibration(Part):
 def class_shift(unlabelled: Ranking, sizes: np.ndarray) -> np.ndarray:
     """How the classes' shares differ between the labels (`sizes`) and the products that were ranked.
 
-    A master with ten examples of each class says nothing of which classes are common in a feed.
+    A master with ten examples of each class says nothing of which classes are common in a feed. The ranking leans
+    toward the labels' shares, so EM weighs it again by each estimate.
     """
-    found = np.bincount(unlabelled.classes.ravel(), unlabelled.probabilities.ravel(), len(sizes))
-    expected = sizes * (found.sum() / max(sizes.sum(), 1))
-    shift = SHIFT_POWER * np.log((found + SHIFT_SMOOTHING) / (expected + SHIFT_SMOOTHING))
-    return np.where(sizes > 0, np.clip(shift, -MAX_SHIFT, MAX_SHIFT), 0).astype(np.float32)
+    (classes, probabilities), shift = unlabelled, np.zeros(len(sizes))
+    listed = probabilities.sum(axis=1, keepdims=True)
+    expected = sizes * (listed.sum() / max(sizes.sum(), 1))
+    for _ in range(SHIFT_ROUNDS):
+        weighted = probabilities * np.exp(shift[classes])
+        weighted *= listed / np.maximum(weighted.sum(axis=1, keepdims=True), 1e-30)
+        found = np.bincount(classes.ravel(), weighted.ravel(), len(sizes))
+        shift = np.log((found + SHIFT_SMOOTHING) / (expected + SHIFT_SMOOTHING))
+        shift = np.where(sizes > 0, np.clip(shift, -MAX_SHIFT, MAX_SHIFT), 0)
+    return shift.astype(np.float32)
 
 
 def _ranked(shortlist: Shortlist, blend: np.ndarray, shift: np.ndarray) -> tuple[Ranking, np.ndarray]:

@@ -11,6 +11,7 @@ from catint_spark.match.layout import Layout
 from catint_spark.match.rarity import Rarity
 
 _FULL_CODE = 6  # a shorter code counts for less, since it turns up by chance
+_LENGTH_TOLERANCE = 0.05  # a 32 inch screen is also sold as 80 cm
 
 
 def _rows(matrix: csr_array) -> Ragged:
@@ -95,6 +96,7 @@ class Comparer:
         both_add_numbers = np.minimum(number_counts[left], number_counts[right]) > shared_numbers.lengths
         editions, code = values(self.records, "editions"), self.codes.signals(left, right)
         no_code, specs = code["code_shared"] == 0, values(self.records, "specs")
+        lengths = values(self.records, "length")
         return {
             "all_text": np.nan_to_num(self.sets["text"].cosine(left, right)),
             "rare_word": self.rarity.certainty * np.sqrt(row_maxima(words.shared(left, right))),
@@ -107,6 +109,7 @@ class Comparer:
             "numbers_differ": 1 - _ratio(shared_numbers.sums(), fewer_numbers, 1),
             "both_add_numbers": both_add_numbers & no_code,
             "editions_differ": (editions[left] != editions[right]) & no_code,
+            "lengths_differ": np.abs(np.log(lengths[left] / lengths[right])) > _LENGTH_TOLERANCE,
             "specs_agree": np.minimum(np.count_nonzero((specs[left] == specs[right]) * specs[left], axis=1), 2) / 2,
             "brand_lacking": np.nan_to_num(np.fmin(*brands)),
             **code,

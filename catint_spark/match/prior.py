@@ -20,6 +20,7 @@ WEIGHTS = {
         "numbers_differ": -0.7,
         "both_add_numbers": -0.8,
         "editions_differ": -2.4,
+        "lengths_differ": -6.0,
         "specs_agree": 0.7,
         "brand_lacking": -1.1,
     },

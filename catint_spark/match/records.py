@@ -12,7 +12,7 @@ from catint_spark.match.columns import as_sets, as_token, batch_of, one_where, r
 from catint_spark.match.conflicts import rounded, spec_masks
 from catint_spark.match.layout import Layout, states_specs
 from catint_spark.text.hashing import combine, hash_grams, hash_strings
-from catint_spark.text.specs import Specs, amounts_of, find_specs
+from catint_spark.text.specs import Specs, amounts_of, find_specs, lengths_of
 from catint_spark.text.words import Tokens, stem, words_of
 
 GRAM_SIZE = 3
@@ -57,6 +57,7 @@ def encode(batch: pa.RecordBatch, layout: Layout) -> pa.RecordBatch:
         **_code_columns(title, field("mpn"), searched),
         **_labels(batch),
         editions=_editions(sets["words"], layout.language),
+        length=lengths_of(title_words),
         specs=_masks(specs, details),
         price=_prices(field("price")),
         gtin=codes.global_gtins(field("gtin")),

@@ -58,6 +58,7 @@ UNITS = {
     ]
     for spelling in spellings.split()
 }
+CENTIMETRES = {"cm": 1, "inch": 2.54, "inches": 2.54, "zoll": 2.54}
 _BASES = ["ml", "g", "GB"]
 _SMALLER_AND_LARGER = {"ml": ("µl", "l"), "g": ("mg", "kg"), "GB": ("MB", "TB")}
 _NUMBER = r"\d{1,6}(?:\.\d{1,4})?"
@@ -94,6 +95,16 @@ def find_specs(words: Tokens) -> Specs:
         "size": _sizes(text),
     }
     return Specs(values, Tokens(text.ids.filter(~text.used), text.vocabulary))
+
+
+def lengths_of(words: Tokens) -> np.ndarray:
+    """In centimetres, the length of each text that states just one. NaN for the others, and for `20 x 30 cm`."""
+    apart = pc.replace_substring_regex(words.vocabulary, rf"^({_NUMBER})({'|'.join(CENTIMETRES)})$", r"\1 \2")
+    text = _Reader(words.rewritten(apart))
+    factors = text.look_up(CENTIMETRES)
+    found = (text.numbers > 0) & text.at(1, factors > 0) & ~text.at(-1, text.among({"x"}))
+    lengths = text.ids.with_values(text.numbers * np.roll(factors, -1)).filter(found)
+    return np.where(lengths.lengths == 1, lengths.sums(), np.nan).astype(np.float32)
 
 
 def amounts_of(values: pa.Array) -> tuple[np.ndarray, list[str]]:

@@ -4,7 +4,7 @@ import pytest
 
 from catint_spark.evolve.census import Census
 from catint_spark.evolve.mistakes import twins
-from catint_spark.evolve.novelties import parent_of
+from catint_spark.evolve.novelties import GROUP_MISFIT, parent_of
 from catint_spark.evolve.splits import Splitter
 from catint_spark.settings.cluster import ClusterSettings
 from tests.kinds import features_of, titles
@@ -55,7 +55,7 @@ def test_a_new_kind_is_novel_and_a_new_brand_is_not(feed_size):
     feed = [*known, *titles("drone", feed_size // 2)]
     census = census_of({"Kettles": titles("kettle", 100), "Lamps": titles("lamp", 100), None: feed})
     novelty = census.novelty(features_of(feed))
-    assert np.median(novelty[:feed_size]) < 0.05 < 0.2 < np.median(novelty[feed_size:])
+    assert np.median(novelty[:feed_size]) < 0.05 < GROUP_MISFIT < np.median(novelty[feed_size:])
 
 
 def test_twins_are_confused_as_often_as_by_chance_whatever_their_sizes():

@@ -18,6 +18,7 @@ def two(left, right, **both):
         ("Skippy peanut butter 16 oz", "Skippy Peanut Butter 454g"),
         ("Coca-Cola 12 x 330ml", "Coca Cola 330 ml 12-pack"),
         ("Pixel 8 128GB grey", "Pixel 8 128 GB Gray"),
+        ("Vistel VT3200 32 inch TV", "Vistel VT3200 TV 80cm"),
         ("Nikon D3500 camera", "Nikon D3500 camera with case"),
     ],
 )
@@ -54,6 +55,7 @@ def test_a_conflict_outranks_an_equal_barcode_and_goes_to_review(matched, left, 
         ("Apple iPhone 13 128GB", "Apple iPhone 14 128GB"),
         ("Apple iPhone 13 128GB", "Apple iPhone 13 Pro 128GB"),
         ("Fujifilm X100 camera", "Fujifilm X1000 camera"),
+        ("Oakmere Slate SL-1853 Skillet 28cm", "Oakmere Slate SL-1853 Skillet 20 cm"),
         ("Heinz Tomato Ketchup 500ml", "Heinz Mayonnaise 500ml"),
     ],
 )

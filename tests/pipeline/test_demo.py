@@ -37,6 +37,13 @@ def test_products_get_their_categories(demo, demo_pipeline):
     assert sum(categories[key]["category"] == demo.truth[key].kind.category for key in known) >= 0.97 * len(known)
 
 
+def test_most_products_of_a_kind_that_the_master_lacks_go_to_review(demo, demo_pipeline):
+    rows = by_key(demo_pipeline, "categories").items()
+    decisions = Counter((demo.truth[key].kind == NEW_KIND, row["decision"]) for key, row in rows)
+    assert decisions[True, "review"] > decisions[True, "accepted"]
+    assert decisions[False, "review"] < 0.03 * decisions[False, "accepted"]
+
+
 def test_offers_of_one_product_share_an_entity(demo, demo_pipeline):
     entities = {key: row["entity_id"] for key, row in by_key(demo_pipeline, "entities").items()}
     found, true = pairs(entities), pairs({key: product.number for key, product in demo.truth.items()})

@@ -2,7 +2,9 @@
 
 import csv
 
-from tests.shop import RESULTS, assert_same_tables, rows_of, versions, write_csv
+from catint_spark.match.golden import golden_records
+from catint_spark.settings.match import MatchSettings
+from tests.shop import RESULTS, Shop, assert_same_tables, offers, rows_of, versions, write_csv
 
 
 def committed(warehouse, before):
@@ -16,6 +18,13 @@ def column(warehouse, table, name):
 def dealbarn(demo):
     with demo.feeds[2].open(encoding="utf-8") as file:
         return list(csv.DictReader(file))
+
+
+def assert_golden_is_whole(pipeline):
+    """A night rebuilds only some records, and must end where rebuilding all of them would."""
+    whole = golden_records(*map(pipeline.table, ["products", "entities", "categories"]), MatchSettings())
+    stored, rebuilt = ({row.entity_id: row for row in rows.collect()} for rows in (pipeline.table("golden"), whole))
+    assert stored == rebuilt
 
 
 def test_unchanged_input_commits_only_the_run(demo, demo_copy):
@@ -34,6 +43,7 @@ def test_a_price_refreshes_products_and_golden_alone(demo, demo_copy, tmp_path):
 
     assert committed(demo_copy.warehouse, before) - {"rejects"} == {"products", "golden", "changes", "runs"}
     assert float(column(demo_copy.warehouse, "products", "price")["dealbarn", product_id]) == 1.23
+    assert_golden_is_whole(demo_copy)
 
 
 def test_a_night_touches_only_its_changes_and_can_be_rolled_back(demo, demo_pipeline, demo_copy, tmp_path):
@@ -51,6 +61,7 @@ def test_a_night_touches_only_its_changes_and_can_be_rolled_back(demo, demo_pipe
         ("dealbarn", "new"): demo.truth[twin].kind.category
     }
     assert column(warehouse, "entities", "entity_id") == entities | {("dealbarn", "new"): entities[twin]}
+    assert_golden_is_whole(demo_copy)
 
     undone = demo_copy.rollback(1)
 
@@ -70,3 +81,20 @@ def test_a_stage_that_was_left_out_catches_up_and_keeps_its_ids(demo, demo_copy,
     now = column(warehouse, "entities", "entity_id")
     assert now.pop(("dealbarn", "new")).endswith("-3")
     assert sum(now[key] != entities[key] for key in entities) <= 0.01 * len(entities)
+
+
+def test_an_edit_merges_and_a_product_that_comes_back_has_its_id(spark, tmp_path):
+    shop, others = Shop(spark, tmp_path), offers(30)
+    lamp, fan = {"id": "lamp", "title": "Lumo desk lamp LX-200"}, {"id": "fan", "title": "Breeza tower fan TF-9000"}
+    shop.night({"acme": [*others, lamp, fan], "bolt": [{"id": "b", "title": "Garden gnome"}]}, "match")
+    first, gnome = shop.by_id("entities", "entity_id"), shop.by_id("entities", "entity_id", "bolt")["b"]
+
+    shop.night({"acme": [*others, lamp], "bolt": [lamp | {"id": "b"}]}, "match")
+    summary = shop.night({"acme": [*others, lamp, fan]}, "match")
+
+    assert summary.stages["match"].action == "updated"
+    merged = shop.by_id("entities", "entity_id", "bolt")["b"]
+    assert shop.by_id("entities", "entity_id") == first | {"lamp": merged}
+    [change] = shop.rows("entity_changes")
+    assert {change["old_entity_id"], merged} == {gnome, first["lamp"]}
+    assert sorted(row["offer_count"] for row in shop.rows("golden")) == [1] * 31 + [2]

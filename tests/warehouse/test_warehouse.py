@@ -84,3 +84,16 @@ def test_a_table_that_was_quiet_for_months_survives_an_unfinished_run(spark, tmp
 
     assert shop.night({"acme": offers(2)}).changes == {}
     assert len(shop.rows("products")) == 2
+
+
+@pytest.mark.parametrize("folder", ["plain", "a [b] %20 *"])
+def test_a_table_reads_the_same_in_any_folder_and_under_column_mapping(spark, tmp_path, folder):
+    warehouse, rows = Warehouse(spark, str(tmp_path / folder)), spark.range(3).toDF("number")
+    version = warehouse.write({"numbers": rows}, {})["numbers"]
+    assert sorted(warehouse.place.as_of("numbers", version).collect()) == rows.collect()
+
+    name = warehouse.place.sql_name("numbers")
+    spark.sql(f"ALTER TABLE {name} SET TBLPROPERTIES ('delta.columnMapping.mode' = 'name')")
+    spark.sql(f"ALTER TABLE {name} RENAME COLUMN number TO amount")
+
+    assert sorted(row.amount for row in warehouse.place.as_of("numbers", version + 2).collect()) == [0, 1, 2]
