@@ -79,4 +79,14 @@ def collect(frame: DataFrame) -> pa.Table:
 def from_columns(spark: SparkSession, columns: Columns | pa.Table, schema: pa.Schema) -> DataFrame:
     """A DataFrame of data that the driver holds."""
     table = pa.Table.from_batches([as_batch(columns, schema)])
-    return spark.createDataFrame(table if _SPEAKS_ARROW else table.to_pylist(), spark_schema(schema))
+    return spark.createDataFrame(table if _SPEAKS_ARROW else _as_rows(table), spark_schema(schema))
+
+
+def _as_rows(table: pa.Table) -> list[tuple]:
+    """Arrow gives a map as a list of pairs, and Spark takes a dict."""
+
+    def cells(column: pa.ChunkedArray) -> list:
+        values = column.to_pylist()
+        return [None if pairs is None else dict(pairs) for pairs in values] if pa.types.is_map(column.type) else values
+
+    return list(zip(*map(cells, table.columns), strict=True))

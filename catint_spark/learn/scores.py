@@ -30,8 +30,8 @@ class Postings:
         common = common[np.argsort(-lengths[common], kind="stable")[: DENSE_CELLS // self.width]]
         self.has_length = bool(np.any(per_length))
         # The bias and the weight of a vector's sum are two more rows, so that they cost no pass of their own.
-        constants = [np.broadcast_to(part, self.width) for part in (bias, per_length)]
-        self.dense = np.vstack([self.sparse[common].toarray(), *constants], dtype=weights.dtype)
+        constants = [np.full(self.width, part, weights.dtype) for part in (bias, per_length)]
+        self.dense = np.vstack([self.sparse[common].toarray(), *constants])
         self.dense_row = np.full(len(lengths), -1, np.int32)
         self.dense_row[common] = np.arange(len(common))
 

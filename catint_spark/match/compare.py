@@ -71,7 +71,7 @@ class Comparer:
             name = {"title": "grams", "description": "description"}.get(field) or self.layout.column(field)
             return self.sets[name].cosine(left, right)
 
-        return np.stack([similarity(field) for field in self.layout.fields], axis=1, dtype=np.float32)
+        return np.stack([similarity(field) for field in self.layout.fields], axis=1).astype(np.float32)
 
     def price(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         prices, currencies = values(self.records, "price"), values(self.records, "currency")

@@ -41,7 +41,7 @@ def test_bytes_of_a_slice_with_nulls():
 
 def test_rebatch_keeps_every_row_in_order():
     batches = [
-        pa.record_batch({"n": pa.array(range(start, end), pa.int64())})
+        pa.RecordBatch.from_pydict({"n": pa.array(range(start, end), pa.int64())})
         for start, end in [(0, 3), (3, 3), (3, 9), (9, 10)]
     ]
     assert [batch["n"].to_pylist() for batch in rebatch(batches, 5)] == [list(range(9)), [9]]

@@ -18,8 +18,8 @@ def census_of(shelves):
 def splits_of(category, shelves):
     texts = shelves[category]
     columns = {"provider": ["master"] * len(texts), "product_id": texts, "label": [category] * len(texts)}
-    batch = pa.RecordBatch.from_pydict(features_of(texts).batch.to_pydict() | columns, None)
-    batch = batch.cast(pa.schema([(name, pa.string()) for name in batch.schema.names]))
+    columns |= features_of(texts).batch.to_pydict()
+    batch = pa.RecordBatch.from_pydict(columns, pa.schema([(name, pa.string()) for name in columns]))
     return list(Splitter(census_of(shelves), 5, ClusterSettings(), "english").proposals(batch))
 
 

@@ -81,6 +81,7 @@ def serve():
 
 def crawl(url, folder, *more):
     """In a process of its own, since Twisted's reactor starts only once."""
+    pytest.importorskip("scrapy")  # an extra, which the oldest environment lacks
     command = [sys.executable, "-c", "from catint_spark.cli import main; main()", "crawl", url, "--to", str(folder)]
     environment = os.environ | {"no_proxy": "*"}
     return subprocess.run(

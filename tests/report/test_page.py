@@ -2,11 +2,13 @@ import os
 import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
 
 from catint_spark.report.facts import tree_of
 from catint_spark.report.page import report
 from tests.shop import Shop, rows_of
+
+playwright_api = pytest.importorskip("playwright.sync_api")  # the oldest environment has no browser
+expect, sync_playwright = playwright_api.expect, playwright_api.sync_playwright
 
 MARKUP = "</script><script>console.error(1)</script><img src=x.png>"
 # Chromium's own traffic is off, so that any request is the page's.

@@ -13,7 +13,7 @@ STEMS = Channel("title", "stems")
 
 
 def features(titles, language="english", **columns):
-    return Features(pa.record_batch({"title": pa.array(titles, pa.string()), **columns}), language)
+    return Features(pa.RecordBatch.from_pydict({"title": pa.array(titles, pa.string()), **columns}), language)
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,7 @@ def test_each_product_is_stemmed_in_its_language():
     hashes = features(["kettles", "kettle", "Häuser", "haus"], language="english").hashes(STEMS).values
     assert hashes[0] == hashes[1]
     assert hashes[2] != hashes[3]
-    batch = pa.record_batch({"title": ["kettles", "Häuser"], "language": [None, "german"]})
+    batch = pa.RecordBatch.from_pydict({"title": ["kettles", "Häuser"], "language": [None, "german"]})
     assert Features(batch, "english").hashes(STEMS).values.tolist() == [hashes[1], hashes[3]]
 
 
@@ -78,7 +78,7 @@ def test_feature_columns_give_what_the_text_gives(spark):
     products = as_products(spark.createDataFrame(list(enumerate(titles)), "id int, title string"))
     rows = sorted(featurize(products, [STEMS], "english").collect(), key=lambda row: row.product_id)
 
-    stored = Features(pa.record_batch({STEMS.column: [bytes(row[STEMS.column]) for row in rows]}), "english")
+    stored = Features(pa.RecordBatch.from_pydict({STEMS.column: [bytes(row[STEMS.column]) for row in rows]}), "english")
 
     bigrams = Channel("title", "bigrams")
     assert stored.hashes(bigrams).to_list() == features(titles).hashes(bigrams).to_list()

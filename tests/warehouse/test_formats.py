@@ -22,8 +22,5 @@ def test_a_warehouse_of_format_1_opens_whole_and_its_models_answer(spark, tmp_pa
 
     assert {stage.action for stage in summary.stages.values()} == {"updated"}
     assert summary.stages["match"].facts["accepted"] >= 1
-    assert summary.stages["categorize"].facts["accepted"] == run_facts(pipeline)["accepted"] + 1
-
-
-def run_facts(pipeline):
-    return pipeline.history()[0].stages["categorize"].facts
+    accepted = [each.stages["categorize"].facts["accepted"] for each in (pipeline.history()[0], summary)]
+    assert accepted[1] == accepted[0] + 1
