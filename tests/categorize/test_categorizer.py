@@ -42,7 +42,8 @@ def test_answers_on_a_generated_catalog_can_be_trusted(spark):
         rows.dropna(subset="safe_category"),
     )
     assert right.mean() > 0.65
-    assert abs(rows.confidence.mean() - right.mean()) < 0.06
+    # Few labels are judged in folds, by models that lack a fifth of them, so confidence errs on the low side.
+    assert -0.1 < rows.confidence.mean() - right.mean() < 0.02
     assert right[accepted].mean() > 0.93
     assert accepted.mean() > 0.3
     assert len(safe) > accepted.sum()

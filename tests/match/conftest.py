@@ -38,7 +38,7 @@ class Matched:
         self.judge = Judge.learn(self.pairs, 1.0, self.layout, self.rarity, self.settings)
         entities, matches = resolve(self.records, self.judge.judged(self.pairs), self.judge)
         self.entities = values(entities, "entity")[np.argsort(np.argsort(self.ids))]
-        self.reviews = evidence(matches, self.judge).filter(~values(matches, "merged")).to_pylist()
+        self.reviews = evidence(matches, self.judge).filter(pa.array(~values(matches, "merged"))).to_pylist()
         self.reasons = evidence(matches, self.judge).filter(matches["merged"]).to_pylist()
 
     @property
