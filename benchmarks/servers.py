@@ -19,6 +19,7 @@ SPARK_BIN = Path(pyspark.__file__).parent / "bin"
 # The first flag alone would shrink the code cache to 48 MB, which a run fills.
 QUICK_START = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"
 _PATIENCE = 300  # seconds
+_NOT_INHERITED = ("SPARK_", "PYSPARK_", "PYTHONPATH")
 
 
 def free_port() -> int:
@@ -42,7 +43,7 @@ class Servers:
     def __init__(self, folder: Path, driver: Sequence[object] = ()) -> None:
         self.folder, self.driver = folder, driver
         self.processes: list[subprocess.Popen] = []
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith(("SPARK_", "PYSPARK_"))}
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith(_NOT_INHERITED)}
         self.environment = inherited | {
             "SPARK_LOCAL_IP": "127.0.0.1",
             "SPARK_HOME": str(SPARK_BIN.parent),

@@ -24,7 +24,7 @@ from catint_spark.settings import AttributeSettings
 columns = tuple(name.strip() for name in dbutils.widgets.get("columns").split(","))
 learner = AttributeLearner(AttributeSettings(columns=columns)).fit(master, feed)
 attributes = learner.transform(products)
-display(learner.telling_words(master))
+display(learner.telling_words)
 
 # COMMAND ----------
 
