@@ -52,7 +52,7 @@ def measure(work: Callable[[], object], events: Path, is_in_process: bool) -> Co
 
 
 def _role(process: psutil.Process) -> str:
-    if process.name() == "java":
+    if not process.name().lower().startswith("python"):  # the JVM, or a command that it is starting
         return "jvm"
     return "task" if "pyspark.daemon" in process.cmdline() else "driver"
 

@@ -87,8 +87,9 @@ def _answers(
     """`few` has the keys of the products, if they are only some of the catalog."""
     entities, stored, masters = catalog.current("entities"), catalog.stored("categories"), catalog.products
     if few is not None and entities is not None:
-        entities = materialize(entities.join(entities.join(few, KEY, "left_semi"), "entity_id", "left_semi"))
-        masters = masters.join(entities, KEY, "left_semi")
+        ids = F.broadcast(entities.join(few, KEY, "left_semi").select("entity_id"))
+        entities = materialize(entities.join(ids, "entity_id", "left_semi"))
+        masters = masters.join(F.broadcast(entities), KEY, "left_semi")
     products = categorizer.with_labels(products).where(F.col("known_category").isNull())
     products = categorizer.with_matches(products, masters, entities)
     if stored is not None:

@@ -24,6 +24,8 @@ from catint_spark.schema import KEY, PRODUCT, REJECT
 from catint_spark.settings import Settings
 from catint_spark.source import FeedReport, Source
 
+SMALL_ROWS = 50_000  # so few are joined fastest by a broadcast
+
 
 @dataclass(frozen=True)
 class Load:
@@ -36,11 +38,21 @@ def _with(cleaned: DataFrame, outcome: Outcome) -> DataFrame:
     return cleaned.where(F.col("outcome") == outcome.value)
 
 
+def _sized(parts: DataFrame, rows: int) -> DataFrame:
+    """Spark would take a few cells for a small table, and broadcast the whole catalog in every later join.
+
+    Its estimate ignores filters, so a join with one row of a range gives it the range's length.
+    """
+    if rows <= SMALL_ROWS:
+        return parts
+    return parts.crossJoin(F.broadcast(parts.sparkSession.range(rows).where("id = 0"))).drop("id")
+
+
 def _clean(parts: DataFrame, layouts: Mapping[int, Layout], rows: int) -> DataFrame:
     def clean_parts(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         return (clean(part, layouts[feed], feed) for feed, part in unpack(batches) if len(part))
 
-    cleaned = map_partitions(parts, clean_parts, CLEANED)
+    cleaned = map_partitions(_sized(parts, rows), clean_parts, CLEANED)
     tasks = cores(parts.sparkSession)
     # A few parts would leave cores idle in every later stage.
     return materialize(cleaned.repartition(tasks, *KEY) if rows < 2 * tasks * PART_ROWS else cleaned)

@@ -2,10 +2,11 @@ import gzip
 
 import pytest
 
+from catint_spark import read_feeds
 from catint_spark.errors import UserError
 from catint_spark.feeds import transport
 from catint_spark.feeds.formats import delimited
-from catint_spark.feeds.load import load_feeds
+from catint_spark.feeds.load import SMALL_ROWS, load_feeds
 from catint_spark.settings import Settings
 from catint_spark.source import Source
 
@@ -80,3 +81,14 @@ def test_two_feeds_may_share_a_provider_only_by_name_and_are_then_held_together(
     load = load_feeds(spark, [Source(good, "acme"), Source(empty, "acme")], Settings(), {})
     assert all(report.error for report in load.reports)
     assert load.products.count() == 0
+
+
+def test_a_large_feed_is_not_taken_for_a_table_to_broadcast(spark, tmp_path, capsys):
+    rows = 4 * SMALL_ROWS
+    (tmp_path / "acme.csv").write_text("id,title\n" + "".join(f"{number},Mug\n" for number in range(rows)))
+    products = read_feeds(spark, tmp_path / "acme.csv")
+
+    products.join(products, "product_id").explain()
+
+    assert "Broadcast" not in capsys.readouterr().out
+    assert products.count() == rows
