@@ -5,11 +5,14 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
 
 from catint_spark.compute.platform import materialize
 from catint_spark.schema import KEY
 from catint_spark.settings import Settings
 from catint_spark.text.features import Channel
+
+FEW_CHANGES = 50_000
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,10 @@ class Changes:
     fresh: DataFrame  # new and changed products, with the columns of `Catalog.products`
     stale: DataFrame  # the keys of those and of the retired products
     count: int  # rows in `stale`
+
+    def nearby(self, rows: DataFrame) -> DataFrame:
+        """Rows about the changed products and their neighbours, to be joined with the catalog without shuffling it."""
+        return F.broadcast(rows) if self.count <= FEW_CHANGES else rows
 
     def apply(self, stored: DataFrame, rows: DataFrame) -> DataFrame:
         """A table by product, with `rows` in place of the stale products' rows."""

@@ -32,7 +32,7 @@ def check(catalog: Catalog) -> None:
 
 def fit(catalog: Catalog) -> StageResult:
     categorizer = _unfitted(catalog).fit_catalog(catalog.products, _taxonomy(catalog), catalog.current("entities"))
-    categories = materialize(_answers(catalog, categorizer, catalog.products))
+    categories = materialize(_answers(catalog, categorizer))
     model, evaluation = categorizer.model, categorizer.evaluate()
     facts = model.learned.choices[TARGET] | {
         "method": catalog.settings.categorize.method,
@@ -52,7 +52,7 @@ def update(catalog: Catalog, changes: Changes) -> StageResult:
     if labels.categories.keys() - set(categorizer.model.learned.classes[TARGET]):
         return fit(catalog)
     categorizer.labels = labels
-    categories = changes.apply(stored, _answers(catalog, categorizer, changes.fresh, changes.stale))
+    categories = changes.apply(stored, _answers(catalog, categorizer, changes))
     return replace(_result(categories, {}, {}), is_patch=True)
 
 
@@ -81,19 +81,17 @@ def _taxonomy(catalog: Catalog) -> pa.Table | None:
     return None if table is None else collect(table)
 
 
-def _answers(
-    catalog: Catalog, categorizer: Categorizer, products: DataFrame, few: DataFrame | None = None
-) -> DataFrame:
-    """`few` has the keys of the products, if they are only some of the catalog."""
+def _answers(catalog: Catalog, categorizer: Categorizer, changes: Changes | None = None) -> DataFrame:
+    """For the changed products, or for all."""
     entities, stored, masters = catalog.current("entities"), catalog.stored("categories"), catalog.products
-    if few is not None and entities is not None:
-        ids = F.broadcast(entities.join(few, KEY, "left_semi").select("entity_id"))
+    if changes and entities is not None:
+        ids = changes.nearby(entities.join(changes.stale, KEY, "left_semi").select("entity_id"))
         entities = materialize(entities.join(ids, "entity_id", "left_semi"))
-        masters = masters.join(F.broadcast(entities), KEY, "left_semi")
-    products = categorizer.with_labels(products).where(F.col("known_category").isNull())
-    products = categorizer.with_matches(products, masters, entities)
+        masters = masters.join(changes.nearby(entities), KEY, "left_semi")
+    products = categorizer.with_labels(changes.fresh if changes else catalog.products)
+    products = categorizer.with_matches(products.where(F.col("known_category").isNull()), masters, entities)
     if stored is not None:
-        stored = stored if few is None else stored.join(few, KEY, "left_semi")
+        stored = stored.join(changes.stale, KEY, "left_semi") if changes else stored
         products = products.join(stored.select(*KEY, F.col("category").alias("stored_category")), KEY, "left")
     return categorizer.transform(products)
 

@@ -46,8 +46,8 @@ def update(catalog: Catalog, changes: Changes) -> StageResult:
     if wanted is None:
         return StageResult(tables, summary=f"{changes.count:,} offers retired", is_patch=True)
 
-    replaced = F.broadcast(earlier.select("id").union(stale))
-    index = _stored(catalog, INDEX).join(replaced, "id", "left_anti").unionByName(earlier.dropna())
+    index = _stored(catalog, INDEX).join(changes.nearby(stale), "id", "left_anti").join(earlier, "id", "left_anti")
+    index = index.unionByName(earlier.dropna())
     size = min(_NEIGHBOURS_EACH * changes.count, catalog.size)
     candidates = Candidates(exchange_for(index, size), judge.classifier.layout, rarity, floor_for(judge.settings))
     sides = [(entries, True), (index, False)]
@@ -94,10 +94,10 @@ def _hits(wanted: np.ndarray, fresh: bool, entries: pa.RecordBatch) -> pa.Record
 
 def _involved(catalog: Catalog, changes: Changes, entities: DataFrame, pairs: DataFrame) -> DataFrame:
     """The fresh products, and with their `stored_id` all members of the entities that they might join."""
-    ends = F.broadcast(pairs.select(F.explode(F.array("left", "right")).alias("end")).distinct())
+    ends = changes.nearby(pairs.select(F.explode(F.array("left", "right")).alias("end")).distinct())
     touched = entities.join(ends, key_hash() == F.col("end"), "left_semi").select("entity_id")
-    members = entities.join(F.broadcast(touched), "entity_id", "left_semi").withColumnRenamed("entity_id", "stored_id")
-    stored = catalog.products.join(F.broadcast(members), KEY, "inner")
+    members = entities.join(changes.nearby(touched), "entity_id", "left_semi")
+    stored = catalog.products.join(changes.nearby(members.withColumnRenamed("entity_id", "stored_id")), KEY, "inner")
     return materialize(stored.unionByName(changes.fresh, allowMissingColumns=True))
 
 
