@@ -29,7 +29,7 @@ display(learner.telling_words)
 # COMMAND ----------
 
 mix = compare(products, attributes, only=columns).toPandas()
-chart(px.bar(mix, x="share", y="provider", color="value", facet_col="attribute", title="Each provider's mix"))
+chart(px.bar(mix, x="share", y="name", color="value", facet_col="attribute", title="Each provider's mix"))
 
 # COMMAND ----------
 
