@@ -6,7 +6,9 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import IO
 
@@ -16,8 +18,22 @@ from catint_spark.engine.jars import cache_folder, delta_jars
 from catint_spark.errors import UserError
 
 OLDEST_JAVA = 17
+JAVA_OPTIONS = [
+    *("-XX:+UseParallelGC", "-Xms2g", "-XX:ReservedCodeCacheSize=256m"),
+    "-XX:MetaspaceSize=512m",  # with less, loading Spark's classes sets off full collections
+    # Optimize only the loops over rows. Compiling Spark's planner as well would take a sixth of the processor.
+    *("-XX:Tier4InvocationThreshold=150000", "-XX:Tier4MinInvocationThreshold=20000"),
+    *("-XX:Tier4CompileThreshold=300000", "-XX:Tier4BackEdgeThreshold=200000"),
+]
 LOG_BYTES = 10 * 2**20
 
+# Without these, each large array goes back to the system and is faulted in again, in the JVM and in its Python workers.
+KEEP_MEMORY = {
+    "MALLOC_MMAP_THRESHOLD_": str(2**29),
+    "MALLOC_TRIM_THRESHOLD_": str(2**29),
+    "MALLOC_ARENA_MAX": "1",
+    "ARROW_DEFAULT_MEMORY_POOL": "system",
+}
 DELTA = {
     "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
@@ -38,10 +54,13 @@ def local_settings(jars: list[Path], small: bool) -> dict[str, str]:
         "spark.driver.host": "127.0.0.1",
         "spark.driver.memory": os.environ.get("CATINT_MEMORY", "4g"),
         "spark.driver.extraClassPath": os.pathsep.join(map(str, jars)),
-        "spark.driver.extraJavaOptions": f"-XX:+UseParallelGC -XX:ReservedCodeCacheSize=256m -Xms1g {compiler}",
+        "spark.driver.extraJavaOptions": " ".join([*JAVA_OPTIONS, compiler]),
         "spark.sql.codegen.wholeStage": str(not small).lower(),
         "spark.sql.codegen.factoryMode": "NO_CODEGEN" if small else "FALLBACK",
         "spark.sql.codegen.cache.maxEntries": "5000",  # a run makes far more than the default 100, and repeats them
+        "spark.sql.icu.caseMappings.enabled": "false",  # ICU takes two seconds to set up for the first `lower`
+        "spark.buffer.pageSize": "2m",  # by default each small join or sum takes 64 MB
+        "spark.python.sql.dataFrameDebugging.enabled": "false",  # it sends each column's line of code to the JVM
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.sql.ui.explainMode": "simple",
@@ -50,11 +69,11 @@ def local_settings(jars: list[Path], small: bool) -> dict[str, str]:
         # Where every partition is this small, a join hashes one side instead of sorting both.
         "spark.sql.adaptive.maxShuffledHashJoinLocalMapThreshold": "64m",
         "spark.databricks.delta.snapshotPartitions": "1",
+        "spark.databricks.delta.allFilesInCrc.enabled": "false",  # it costs each commit a job
+        "spark.cleaner.periodicGC.interval": "2min",  # a finished shuffle's files go only after a full collection
         # With isolation, each query has a class loader of its own, and generated code is compiled again for each.
         "spark.sql.artifact.isolation.enabled": "false",
-        # Without these, glibc hands each large array back to the system and faults it in again.
-        "spark.executorEnv.MALLOC_MMAP_THRESHOLD_": str(2**28),
-        "spark.executorEnv.MALLOC_TRIM_THRESHOLD_": str(2**28),
+        "spark.sql.execution.arrow.maxBytesPerBatch": str(8 * 2**20),  # the JVM grows a batch by doubling it
     }
 
 
@@ -88,11 +107,23 @@ def _output_to(log: IO[str]) -> Iterator[None]:
             os.close(original)
 
 
+@contextmanager
+def _default_environment(variables: dict[str, str]) -> Iterator[None]:
+    added = variables.keys() - os.environ.keys()
+    os.environ.update({name: variables[name] for name in added})
+    try:
+        yield
+    finally:
+        for name in added:
+            del os.environ[name]
+
+
 def start_local(small: bool) -> SparkSession:
     require_java()
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     path = log_path()
     with path.open("w" if path.exists() and path.stat().st_size > LOG_BYTES else "a") as log:
         builder = SparkSession.builder.config(map=dict(local_settings(delta_jars(log), small)))
-        with _output_to(log):
+        with _output_to(log), _default_environment(KEEP_MEMORY), ThreadPoolExecutor(1) as meanwhile:
+            meanwhile.submit(import_module, "sklearn.linear_model")  # a second's work, while the JVM starts
             return builder.getOrCreate()
