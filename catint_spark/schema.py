@@ -3,6 +3,7 @@
 import pyarrow as pa
 
 KEY = ["provider", "product_id"]
+PAIR_KEY = ["left_provider", "left_id", "right_provider", "right_id"]
 MASTER = "master"
 PATH_SEPARATOR = " > "
 

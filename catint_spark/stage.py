@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F
 
+from catint_spark.compute.frames import broadcast_if_few
 from catint_spark.compute.platform import materialize
 from catint_spark.schema import KEY
 from catint_spark.settings import Settings
 from catint_spark.text.features import Channel
 
-FEW_CHANGES = 50_000
+NEIGHBOURS_EACH = 10  # about how many stored products a changed one brings into a night's work
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Changes:
 
     def nearby(self, rows: DataFrame) -> DataFrame:
         """Rows about the changed products and their neighbours, to be joined with the catalog without shuffling it."""
-        return F.broadcast(rows) if self.count <= FEW_CHANGES else rows
+        return broadcast_if_few(rows, NEIGHBOURS_EACH * self.count)
 
     def apply(self, stored: DataFrame, rows: DataFrame) -> DataFrame:
         """A table by product, with `rows` in place of the stale products' rows."""
@@ -54,7 +54,7 @@ class StageResult:
     tables: dict[str, DataFrame]
     facts: dict[str, Any] = field(default_factory=dict)  # small JSON values, recorded in `runs`
     summary: str = ""  # a line for the terminal
-    is_patch: bool = False  # the tables by product are the stored ones, but for the rows of `Changes.stale`
+    patched: DataFrame | None = None  # the tables by product are the stored ones, but for the rows with these keys
 
 
 class Stage(Protocol):

@@ -15,7 +15,7 @@ from catint_spark.feeds.feed import Feed
 from catint_spark.feeds.files import local_files
 from catint_spark.feeds.headers import spelling
 from catint_spark.feeds.rows import FAULT, ROW
-from catint_spark.feeds.transport import Spill, read_with_spark, union, unpack
+from catint_spark.feeds.transport import Spill, joined_parts, read_with_spark, unpack
 from catint_spark.schema import KEY, MASTER
 from catint_spark.settings import Settings
 from catint_spark.source import Source
@@ -71,7 +71,7 @@ def read_events(spark: SparkSession, path: str) -> DataFrame:
                 where = {"fault": rows.get(FAULT), "file": pa.repeat(rows.file, len(rows)), "row": rows.get(ROW)}
                 yield {name: rows.first_of(names) for name, names in headers.items()} | where
 
-        read = map_partitions(union(parts), texts, _TEXTS)
+        read = map_partitions(joined_parts(parts, surveys[0].rows), texts, _TEXTS)
         return materialize(_typed(read, F.col("fault"), F.concat_ws(", row ", "file", "row")))
 
 

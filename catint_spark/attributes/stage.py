@@ -58,7 +58,7 @@ def update(catalog: Catalog, changes: Changes) -> StageResult:
         return fit(catalog)
     if not learner.settings.columns:
         tables = {"attributes": changes.apply(stored, learner.transform(changes.fresh))}
-        return StageResult(tables, summary=_STATED, is_patch=True)
+        return StageResult(tables, summary=_STATED, patched=changes.stale)
     state, history, before = map(catalog.stored, ("attributes_model", "attribute_mix", "products"))
     if state is None or history is None or before is None:
         return fit(catalog)
@@ -67,7 +67,7 @@ def update(catalog: Catalog, changes: Changes) -> StageResult:
     replaced = with_brands(*(table.join(changes.stale, KEY, "left_semi") for table in (stored, before)))
     counts = moved_mix(history, Blocks.of(replaced.select("*", brand_key())), answers, learner.settings.columns)
     tables = {"attributes": changes.apply(stored, attribute_table(answers)), "attribute_mix": _mix(catalog, counts)}
-    return StageResult(tables, summary="changed products answered by the stored model", is_patch=True)
+    return StageResult(tables, summary="changed products answered by the stored model", patched=changes.stale)
 
 
 def stored_attributes(catalog: Catalog) -> DataFrame:

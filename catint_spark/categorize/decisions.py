@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit, logit
 
-from catint_spark.learn.scores import Ranking
+from catint_spark.learn.scores import Ranking, reweighted
 
 NO_CATEGORY = -1
 MATCH_ODDS = 60.0  # a match names the right category this many times as often as any wrong one
@@ -19,11 +19,10 @@ def _sorted(ranking: Ranking, merit: np.ndarray) -> Ranking:
     return Ranking(*(np.take_along_axis(part, order, axis=1) for part in ranking))
 
 
-def reweighted(ranking: Ranking, log_odds: np.ndarray) -> Ranking:
-    """Bayes' rule among the listed categories. What the list leaves over for all others stays as it is."""
-    weighted = ranking.probabilities * np.exp(log_odds - log_odds.max(axis=1, keepdims=True))
-    weighted *= ranking.probabilities.sum(axis=1, keepdims=True) / np.maximum(weighted.sum(1, keepdims=True), 1e-30)
-    return _sorted(Ranking(ranking.classes, weighted), weighted)
+def with_evidence(ranking: Ranking, log_odds: np.ndarray) -> Ranking:
+    """`log_odds` speak for each listed category."""
+    weighted = reweighted(ranking, log_odds)
+    return _sorted(weighted, weighted.probabilities)
 
 
 def with_matches(ranking: Ranking, matched: np.ndarray) -> Ranking:

@@ -57,7 +57,7 @@ class Opinions(NamedTuple):
         return Ranking(self.classes, self.probabilities)
 
     def by_shelf(self, tree: Tree, shelves: Shelves) -> Ranking:
-        return decisions.reweighted(self.by_text, shelves.pull(tree, self.keys, self.shelves, self.by_text))
+        return decisions.with_evidence(self.by_text, shelves.pull(tree, self.keys, self.shelves, self.by_text))
 
 
 def _numbers(paths: pa.Array, learned: Model) -> np.ndarray:

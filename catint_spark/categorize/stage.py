@@ -53,7 +53,7 @@ def update(catalog: Catalog, changes: Changes) -> StageResult:
         return fit(catalog)
     categorizer.labels = labels
     categories = changes.apply(stored, _answers(catalog, categorizer, changes))
-    return replace(_result(categories, {}, {}), is_patch=True)
+    return replace(_result(categories, {}, {}), patched=changes.stale)
 
 
 def fitted(catalog: Catalog) -> Categorizer | None:

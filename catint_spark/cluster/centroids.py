@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
-from catint_spark.compute.arrays import Ragged
+from catint_spark.compute.arrays import Ragged, squared_lengths
 
 CHUNK_CELLS = 2**20  # of a dense (products, clusters) array
 TOLERANCE = 2e-4  # a smaller relative fall of the cost ends the iteration
@@ -27,10 +27,6 @@ def row_chunks(vectors: csr_array, width: int) -> Iterator[csr_array]:
     if vectors.shape[0] <= rows:
         return iter([vectors])
     return (vectors[start : start + rows] for start in range(0, vectors.shape[0], rows))
-
-
-def squared_lengths(vectors: csr_array) -> np.ndarray:
-    return Ragged(vectors.data**2, vectors.indptr).sums()
 
 
 def one_hot(groups: np.ndarray, count: int) -> csr_array:

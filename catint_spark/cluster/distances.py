@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from catint_spark.cluster.centroids import row_chunks, squared_lengths
+from catint_spark.cluster.centroids import row_chunks
 from catint_spark.cluster.lexicon import stems_of
 from catint_spark.cluster.terms import bigrams_of
-from catint_spark.compute.arrays import Ragged
+from catint_spark.compute.arrays import Ragged, squared_lengths
 from catint_spark.settings.cluster import Distance
 from catint_spark.text.features import Features
 

@@ -40,7 +40,7 @@ def update(catalog: Catalog, changes: Changes) -> StageResult:
     clusterer.model = ClusterModel.from_state(read_model(state))
     tables = {"clusters": changes.apply(stored, clusterer.transform(changes.fresh))}
     facts = {"clusters": clusterer.model.count}
-    return StageResult(tables, facts, "changed products put in the stored clusters", is_patch=True)
+    return StageResult(tables, facts, "changed products put in the stored clusters", patched=changes.stale)
 
 
 def measures(catalog: Catalog) -> dict[str, float] | None:

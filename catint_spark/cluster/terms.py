@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from catint_spark.cluster.lexicon import FIELDS, Lexicon, columns_of, count_terms, holders, pair_starts, stems_of
-from catint_spark.compute.arrays import Ragged
+from catint_spark.compute.arrays import Ragged, unit_rows
 from catint_spark.settings.cluster import ClusterSettings
 from catint_spark.text.features import Channel, Features
 from catint_spark.text.hashing import combine, hash_strings
@@ -21,14 +21,6 @@ IDF_FLOOR = 0.5  # among few kinds, the name of each is a common word
 # A guessed brand or an attribute may yet be the kind, as in "orange juice", so it is not dropped outright.
 DAMPED = 0.3
 FAMILY_LETTERS = 3
-
-
-def unit_rows(matrix: csr_array) -> csr_array:
-    """Scale each row, in place, to a length of 1. An empty row stays empty."""
-    matrix.eliminate_zeros()
-    lengths = np.sqrt(Ragged(matrix.data**2, matrix.indptr).sums())
-    matrix.data /= np.repeat(lengths, np.diff(matrix.indptr))
-    return matrix
 
 
 def bigrams_of(stems: Ragged) -> Ragged:

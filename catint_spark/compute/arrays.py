@@ -103,6 +103,16 @@ def string_bytes(column: pa.Array) -> Ragged:
     return Ragged(np.frombuffer(data or b"", np.uint8)[offsets[0] : offsets[-1]], offsets - offsets[0])
 
 
+def squared_lengths(matrix: csr_array) -> np.ndarray:
+    return Ragged(matrix.data**2, matrix.indptr).sums()
+
+
+def unit_rows(matrix: csr_array, length: float = 1.0) -> csr_array:
+    """Each row scaled to this length. An empty row stays empty."""
+    scale = np.repeat(length / np.maximum(np.sqrt(squared_lengths(matrix)), 1e-12), np.diff(matrix.indptr))
+    return csr_array((matrix.data * scale, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
 def group_offsets(*keys: np.ndarray) -> np.ndarray:
     """Where each run of equal keys starts, and then the length."""
     starts = np.zeros(len(keys[0]), bool)

@@ -4,14 +4,14 @@ import pickle
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
 from catint_spark.compute.arrays import concatenate
 from catint_spark.compute.blocks import Blocks
-from catint_spark.compute.frames import Columns, map_partitions
+from catint_spark.compute.frames import Columns, map_partitions, union
 
 Tables = dict[str, pa.RecordBatch]
 # Each table with an integer for each of its rows. Rows with equal integers meet in one bucket.
@@ -34,7 +34,7 @@ class Exchange:
         """One block for each bucket. It has every table that any block named, if only without rows."""
         pack = partial(self._pack, self._addresses())
         cells = [map_partitions(source.frame, partial(pack, source.read), _CELL) for source in sources]
-        return Blocks(reduce(lambda one, other: one.union(other), cells).repartition(self.buckets, "address"), _unpack)
+        return Blocks(union(cells).repartition(self.buckets, "address"), _unpack)
 
     def regather(self, source: Blocks[Routed]) -> Blocks[Tables]:
         """`gather` for blocks that are this exchange's buckets. A single bucket need not move."""

@@ -1,7 +1,9 @@
 """Between DataFrames and Arrow."""
 
+import gc
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache, reduce
 from inspect import signature
 from typing import Any, TypeAlias
 from zipimport import zipimporter
@@ -9,14 +11,17 @@ from zipimport import zipimporter
 import pyarrow as pa
 import pyspark
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 from pyspark.sql.types import StructType
 
 from catint_spark.compute.arrays import BATCH_ROWS, rebatch
+from catint_spark.compute.platform import materialize
 
 # Columns by name: Arrow arrays, NumPy arrays or lists.
 Columns: TypeAlias = Mapping[str, Any] | pa.RecordBatch
 
+BROADCAST_ROWS = 500_000
 _SPEAKS_ARROW = int(pyspark.__version__.split(".")[0]) >= 4  # to and from the driver
 
 
@@ -48,6 +53,13 @@ def _forget_zip_importers() -> None:
             del sys.path_importer_cache[path]
 
 
+@cache
+def _freeze_imports(modules: int) -> None:
+    """After each task, PySpark collects garbage among all that was imported. Runs once for each number of modules."""
+    gc.collect()
+    gc.freeze()
+
+
 def map_partitions(
     frame: DataFrame, function: Callable[[Iterator[pa.RecordBatch]], Iterable[Columns]], schema: pa.Schema
 ) -> DataFrame:
@@ -58,6 +70,7 @@ def map_partitions(
             if (batch := as_batch(columns, schema)).num_rows:
                 yield batch
         _forget_zip_importers()
+        _freeze_imports(len(sys.modules))
 
     return frame.mapInArrow(run, spark_schema(schema))
 
@@ -67,6 +80,21 @@ def map_batches(
 ) -> DataFrame:
     """Apply a function to batches of about `rows` rows, none of them empty."""
     return map_partitions(frame, lambda batches: map(function, rebatch(batches, rows)), schema)
+
+
+def union(frames: Iterable[DataFrame]) -> DataFrame:
+    return reduce(lambda rows, more: rows.unionByName(more), frames)
+
+
+def broadcast_if_few(frame: DataFrame, rows: int) -> DataFrame:
+    """Spark can't tell the size of a materialized DataFrame, and would shuffle the catalog to join it."""
+    return F.broadcast(frame) if rows <= BROADCAST_ROWS else frame
+
+
+def kept_for_joins(frame: DataFrame) -> DataFrame:
+    """Rows that are usually few, computed once to be joined with the catalog."""
+    frame = materialize(frame)
+    return broadcast_if_few(frame, frame.count())
 
 
 def collect(frame: DataFrame) -> pa.Table:

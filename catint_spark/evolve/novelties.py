@@ -14,7 +14,8 @@ from catint_spark.cluster.hierarchy import agglomerate, cut
 from catint_spark.cluster.lexicon import Lexicon, learn_lexicon
 from catint_spark.cluster.naming import Phrases
 from catint_spark.cluster.seeding import small_clusters
-from catint_spark.cluster.terms import learn_space, unit_rows
+from catint_spark.cluster.terms import learn_space
+from catint_spark.compute.arrays import unit_rows
 from catint_spark.evolve.census import Census
 from catint_spark.evolve.proposals import Proposal
 from catint_spark.settings.cluster import ClusterSettings

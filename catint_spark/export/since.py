@@ -4,14 +4,13 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from catint_spark.results import column
-from catint_spark.schema import KEY
+from catint_spark.schema import KEY, PAIR_KEY
 
-_PAIR = ["left_provider", "left_id", "right_provider", "right_id"]
 _KEYS = {
     **dict.fromkeys(["offers", "products", "categories", "entities", "clusters"], KEY),
     **{name: ["entity_id"] for name in ("catalog", "golden")},
     "attributes": [*KEY, "attribute"],
-    "matches": _PAIR,
+    "matches": PAIR_KEY,
     "proposals": ["proposal_id"],
     "master": ["id"],
     "taxonomy": ["path"],

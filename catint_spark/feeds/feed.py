@@ -6,9 +6,7 @@ from itertools import chain, groupby
 
 from catint_spark.errors import UserError, suggestion
 from catint_spark.feeds.files import Hints
-from catint_spark.feeds.headers import (
-    field_name,
-)
+from catint_spark.feeds.headers import field_name
 from catint_spark.feeds.rows import Rows, in_full_parts
 from catint_spark.feeds.shops import with_variants
 from catint_spark.feeds.spellings import INPUT_COLUMNS

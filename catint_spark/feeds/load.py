@@ -19,12 +19,10 @@ from catint_spark.feeds.outcomes import CLEANED, Outcome
 from catint_spark.feeds.repeats import fold_repeats
 from catint_spark.feeds.reports import TALLY_KEYS, plan_feeds, report_feeds
 from catint_spark.feeds.rows import PART_ROWS
-from catint_spark.feeds.transport import PART, Spill, read_with_spark, union, unpack
+from catint_spark.feeds.transport import PART, Spill, joined_parts, read_with_spark, unpack
 from catint_spark.schema import KEY, PRODUCT, REJECT
 from catint_spark.settings import Settings
 from catint_spark.source import FeedReport, Source
-
-SMALL_ROWS = 50_000  # so few are joined fastest by a broadcast
 
 
 @dataclass(frozen=True)
@@ -38,21 +36,11 @@ def _with(cleaned: DataFrame, outcome: Outcome) -> DataFrame:
     return cleaned.where(F.col("outcome") == outcome.value)
 
 
-def _sized(parts: DataFrame, rows: int) -> DataFrame:
-    """Spark would take a few cells for a small table, and broadcast the whole catalog in every later join.
-
-    Its estimate ignores filters, so a join with one row of a range gives it the range's length.
-    """
-    if rows <= SMALL_ROWS:
-        return parts
-    return parts.crossJoin(F.broadcast(parts.sparkSession.range(rows).where("id = 0"))).drop("id")
-
-
 def _clean(parts: DataFrame, layouts: Mapping[int, Layout], rows: int) -> DataFrame:
     def clean_parts(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         return (clean(part, layouts[feed], feed) for feed, part in unpack(batches) if len(part))
 
-    cleaned = map_partitions(_sized(parts, rows), clean_parts, CLEANED)
+    cleaned = map_partitions(parts, clean_parts, CLEANED)
     tasks = cores(parts.sparkSession)
     # A few parts would leave cores idle in every later stage.
     return materialize(cleaned.repartition(tasks, *KEY) if rows < 2 * tasks * PART_ROWS else cleaned)
@@ -103,7 +91,7 @@ def load_feeds(
             tasks = partitions_for(spark, rows)
             is_usable = F.col("feed").isin(list(layouts))
             usable = [parts.where(is_usable).select(*PART.names).repartition(tasks) for parts in remote_parts]
-            cleaned, tallies = _fold(_clean(union([*spill.parts(layouts, tasks), *usable]), layouts, rows))
+            cleaned, tallies = _fold(_clean(joined_parts([*spill.parts(layouts, tasks), *usable], rows), layouts, rows))
         else:
             cleaned, tallies = from_columns(spark, CLEANED.empty_table(), CLEANED), []
     return Load(

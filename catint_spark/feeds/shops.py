@@ -30,10 +30,10 @@ def _inherit(columns: Columns, names: Iterable[str], parents: pa.Array) -> None:
         columns[name] = pc.coalesce(columns[name], columns[name].take(parents))
 
 
-def _spread_options(columns: Columns, pairs: list[tuple[str, str]], keep: pa.Array) -> None:
+def _spread_options(columns: Columns, pairs: list[tuple[str, str]]) -> None:
     """Turn pairs of columns like (`Option1 Name`, `Option1 Value`) into a column for each name."""
     for name_column, value_column in pairs:
-        names, values = columns.pop(name_column, None), where(keep, columns.pop(value_column))
+        names, values = columns.pop(name_column, None), columns.pop(value_column)
         names = pa.nulls(len(values), pa.string()) if names is None else map_distinct(field_name, names)
         names = pc.fill_null(names, value_column)
         for name in names.filter(values.is_valid()).unique().to_pylist():
@@ -68,7 +68,7 @@ def _shopify(columns: Columns, length: int) -> Columns:
     kinds = ("type", "custom_product_type", "product_category", "google_shopping_google_product_category")
     if given := [columns.pop(name) if name == "type" else columns[name] for name in kinds if name in columns]:
         columns["category"] = pc.coalesce(*given)
-    _spread_options(columns, pairs, pa.repeat(True, length))
+    _spread_options(columns, pairs)
     return columns
 
 
@@ -93,7 +93,7 @@ def _woocommerce(columns: Columns, length: int) -> Columns:
     for name in before:
         if re.fullmatch(r"attribute_\d+_(visible|global|default)", name):
             del columns[name]
-    _spread_options(columns, pairs, pa.repeat(True, length))
+    _spread_options(columns, pairs)
     _inherit(columns, [name for name in columns if _WOO_INHERITED.match(name) or name not in before], parents)
     own_ids = ids if ids.null_count < length else skus
     columns["parent_id"] = pc.coalesce(own_ids.take(parents), pc.replace_substring(references, "id:", ""))

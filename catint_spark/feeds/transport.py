@@ -9,7 +9,6 @@ import pickle
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import reduce
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -19,7 +18,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from catint_spark.compute.arrays import rebatch
-from catint_spark.compute.frames import Columns, from_columns, map_partitions
+from catint_spark.compute.frames import Columns, from_columns, map_partitions, union
 from catint_spark.compute.platform import is_one_machine, is_remote_session, materialize
 from catint_spark.feeds.feed import Feed
 from catint_spark.feeds.files import is_feed_file, read_file, read_local
@@ -34,6 +33,7 @@ PART = pa.schema([("data", pa.binary()), ("path", pa.string())])
 _SURVEYED_PART = pa.schema([*PART, ("feed", pa.int32()), ("survey", pa.binary())])
 _UPLOAD_BYTES = 32 * MIB  # well below the size of a Spark Connect message
 _READERS = 4
+SMALL_ROWS = 50_000  # so few are joined fastest by a broadcast
 
 
 def _pack(feed: int, rows: Rows, compression: str | None) -> pa.Buffer:
@@ -169,8 +169,15 @@ def _spark_error(source: Source, error: Exception) -> Survey:
     return Survey(error=f"{source.label}: {what}. Check the name and the access rights. ({cause})")
 
 
-def union(frames: Sequence[DataFrame]) -> DataFrame:
-    return reduce(lambda left, right: left.union(right), frames)
+def joined_parts(frames: Sequence[DataFrame], rows: int) -> DataFrame:
+    """Spark would take a few cells for a small table, and broadcast all their `rows` in every later join.
+
+    Its estimate ignores filters, so a join with one row of a range gives it the range's length.
+    """
+    parts = union(frames)
+    if rows <= SMALL_ROWS:
+        return parts
+    return parts.crossJoin(F.broadcast(parts.sparkSession.range(rows).where("id = 0"))).drop("id")
 
 
 def read_with_spark(spark: SparkSession, feeds: Mapping[int, Feed]) -> tuple[list[DataFrame], dict[int, Survey]]:

@@ -7,7 +7,7 @@ from scipy.special import expit, log_softmax, logit, softmax
 
 from catint_spark.learn.parts import Part
 from catint_spark.learn.scorer import Shortlist
-from catint_spark.learn.scores import Ranking
+from catint_spark.learn.scores import Ranking, reweighted
 
 BLEND_SPREAD = 0.3  # how far, as a share of its usual value, a coefficient is expected to stray
 USUAL_CURVE = np.array([0.0, 1.0, 0.0, 0.0])
@@ -89,11 +89,9 @@ def class_shift(unlabelled: Ranking, sizes: np.ndarray) -> np.ndarray:
     toward the labels' shares, so EM weighs it again by each estimate.
     """
     (classes, probabilities), shift = unlabelled, np.zeros(len(sizes))
-    listed = probabilities.sum(axis=1, keepdims=True)
-    expected = sizes * (listed.sum() / max(sizes.sum(), 1))
+    expected = sizes * (probabilities.sum() / max(sizes.sum(), 1))
     for _ in range(SHIFT_ROUNDS):
-        weighted = probabilities * np.exp(shift[classes])
-        weighted *= listed / np.maximum(weighted.sum(axis=1, keepdims=True), 1e-30)
+        weighted = reweighted(unlabelled, shift[classes]).probabilities
         found = np.bincount(classes.ravel(), weighted.ravel(), len(sizes))
         shift = np.log((found + SHIFT_SMOOTHING) / (expected + SHIFT_SMOOTHING))
         shift = np.where(sizes > 0, np.clip(shift, -MAX_SHIFT, MAX_SHIFT), 0)

@@ -55,8 +55,14 @@ class Mixture:
 
     def expect(self, model: Bayes, inverse_temperature: float, examples: Examples) -> Counts:
         """The E-step."""
-        shares = self._responsibilities(model, examples.words, examples.labels, inverse_temperature)
-        return expected_counts(examples.words, shares)
+        # Where each class is one component, a product with all its labels needs no scores.
+        is_open = (examples.labels == NO_LABEL).any(axis=1) | (len(self.owners) > self.layout.width)
+        if not is_open.any():
+            return self.seed(examples)
+        scored, known = examples.words[is_open], examples.take(np.flatnonzero(~is_open))
+        shares = self._responsibilities(model, scored, examples.labels[is_open], inverse_temperature)
+        parts = [(scored, known.words), (shares, known.memberships(len(self.owners)))]
+        return expected_counts(*(csr_array(vstack(both, format="csr")) for both in parts))
 
     def labelled_mass(self, model: Bayes, examples: Examples) -> csr_array:
         """(components, classes): where each class's products go when their labels don't bind them."""

@@ -20,6 +20,13 @@ class Ranking(NamedTuple):
     probabilities: np.ndarray
 
 
+def reweighted(ranking: Ranking, log_odds: np.ndarray) -> Ranking:
+    """Bayes' rule among the listed classes, which keep their places. What is left for all others stays as it is."""
+    weighted = ranking.probabilities * np.exp(log_odds - log_odds.max(axis=1, keepdims=True))
+    weighted *= ranking.probabilities.sum(axis=1, keepdims=True) / np.maximum(weighted.sum(1, keepdims=True), 1e-30)
+    return Ranking(ranking.classes, weighted)
+
+
 class Postings:
     """Weights (columns, features), arranged for scoring: common features as dense rows, the rest sparse."""
 

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array, vstack
 from scipy.special import softmax
 
+from catint_spark.compute.arrays import unit_rows
 from catint_spark.compute.blocks import add_statistics
 from catint_spark.learn.bayes import Bayes, Counts, expected_counts, proportional_strength
 from catint_spark.learn.em import RESPONSIBILITIES, SMALLEST_RESPONSIBILITY, Mixture, component_owners, run_em
@@ -15,7 +16,6 @@ from catint_spark.learn.examples import NO_LABEL, Examples, Layout
 from catint_spark.learn.margins import Margins, fit_margins
 from catint_spark.learn.scorer import NO_GROUP, Guesses, Linear, Scorer, Shortlist
 from catint_spark.learn.scores import Ranking, as_matrix, best_columns, select
-from catint_spark.learn.vectors import unit_rows
 
 FOLDS = 5
 GUIDED_ITERATIONS = 3

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from catint_spark.compute.arrays import Ragged
+from catint_spark.compute.arrays import Ragged, unit_rows
 from catint_spark.learn.parts import Part
 from catint_spark.learn.scores import select
 from catint_spark.text.features import Channel, Features
@@ -41,12 +41,6 @@ class Vectors(NamedTuple):
 
     words: csr_array  # for naive Bayes, which would count a word again in each of its character grams
     full: csr_array
-
-
-def unit_rows(matrix: csr_array, length: float = 1.0) -> csr_array:
-    norms = np.sqrt(Ragged(matrix.data**2, matrix.indptr).sums())
-    scale = np.repeat(length / np.maximum(norms, 1e-12), np.diff(matrix.indptr))
-    return csr_array((matrix.data * scale, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
 def _token_counts(features: Features, channels: Mapping[Channel, float]) -> Iterator[tuple[csr_array, float]]:

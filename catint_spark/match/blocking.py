@@ -17,6 +17,7 @@ NEIGHBOURS = 24  # the most that a record keeps at its own provider, and again a
 FEWEST_NEIGHBOURS = 3
 EQUAL_NEIGHBOURS = 8  # more with one likeness would crowd out the product's other wordings
 SHARE_OF_BEST = 0.5
+_CLOSE = 0.45
 _LEVELS = 1023
 _ROW_BITS = 26
 _ROWS_AT_ONCE = 2**13  # so that the sketches stay in the processor's cache
@@ -51,14 +52,17 @@ def block_neighbours(entries: pa.RecordBatch, catalog_size: int) -> Found:
 def candidate_pairs(neighbours: pa.RecordBatch) -> pa.RecordBatch:
     """From all that the blocks found for some records, their nearest overall, as `left` and `right`.
 
-    The left record is the one with the smaller source, then id. A pair may come twice.
+    The left record is the one with the smaller source, then id. A pair may come twice. Its `hub` is the smallest id
+    among the record and its close neighbours, so most pairs of a group of offers have the same one.
     """
     records, record = np.unique(values(neighbours, "id"), return_inverse=True)
     others, other = np.unique(values(neighbours, "other"), return_inverse=True)
     other = other * 2 + values(neighbours, "is_left")
-    record, other, _, _ = _nearest(record, other, values(neighbours, "own"), values(neighbours, "likeness"))
+    record, other, _, likeness = _nearest(record, other, values(neighbours, "own"), values(neighbours, "likeness"))
     is_left, one, two = other % 2 == 1, records[record], others[other // 2]
-    return batch_of(left=np.where(is_left, one, two), right=np.where(is_left, two, one))
+    close = Ragged(np.where(likeness >= _CLOSE * _LEVELS, np.minimum(one, two), one), group_offsets(record))
+    hubs = np.repeat(np.minimum.reduceat(close.values, close.offsets[:-1]), close.lengths)
+    return batch_of(left=np.where(is_left, one, two), right=np.where(is_left, two, one), hub=hubs)
 
 
 def _least_likeness(catalog_size: int) -> float:

@@ -39,9 +39,9 @@ class Candidates:
     def compare(self, found: Blocks[Tables], records: Blocks[pa.RecordBatch]) -> Blocks[Tables]:
         """The `pairs` with their similarities and rivals, and the `tally`."""
         exchange = self.exchange
-        waiting = found.map(lambda tables: {"pairs": by(tables["pairs"], "right"), **_tally(tables)})
+        waiting = found.map(partial(_request_records, exchange))
         together = exchange.gather(waiting, records.map(lambda batch: {"records": by(without(batch, *_UNREAD), "id")}))
-        compared = exchange.regather(together.map(partial(_to_left_records, exchange))).map(self._compare)
+        compared = exchange.regather(together.map(partial(_send_records, exchange))).map(self._compare)
         return exchange.regather(exchange.regather(compared).map(_find_rivals)).map(_attach_rivals)
 
     def _compare(self, tables: Tables) -> Routed:
@@ -61,15 +61,20 @@ def _to_blocks(exchange: Exchange, entries: pa.RecordBatch) -> Routed:
     return {"entries": (with_columns(copies, keys=keys.to_binary()), buckets[starts])}
 
 
-def _to_left_records(exchange: Exchange, tables: Tables) -> Routed:
-    """Send each right record once to every bucket that holds a partner of it. All records stay here too."""
-    records, pairs = tables["records"], tables["pairs"]
-    ids = values(records, "id")
-    wanted = np.zeros((exchange.buckets, len(ids)), bool)
-    wanted[exchange.bucket_of(values(pairs, "left")), rows_of(ids, values(pairs, "right"))] = True
-    wanted[exchange.bucket_of(ids), np.arange(len(ids))] = True
+def _request_records(exchange: Exchange, tables: Tables) -> Routed:
+    """A pair is compared in the bucket of its hub, which asks for each record once."""
+    pairs = tables["pairs"]
+    ends, buckets = np.append(values(pairs, "left"), values(pairs, "right")), exchange.bucket_of(values(pairs, "hub"))
+    requests = batch_of(id=ends, bucket=np.tile(buckets, 2).astype(np.uint16))
+    return {"pairs": by(pairs, "hub"), "requests": by(requests, "id"), **_tally(tables)}
+
+
+def _send_records(exchange: Exchange, tables: Tables) -> Routed:
+    records, requests = tables["records"], tables["requests"]
+    wanted = np.zeros((exchange.buckets, records.num_rows), bool)
+    wanted[values(requests, "bucket"), rows_of(values(records, "id"), values(requests, "id"))] = True
     buckets, rows = np.nonzero(wanted)
-    return {"records": (records.take(rows), buckets), "pairs": by(pairs, "left"), **_tally(tables)}
+    return {"records": (records.take(rows), buckets), "pairs": by(tables["pairs"], "hub"), **_tally(tables)}
 
 
 def _tally(tables: Tables) -> Routed:

@@ -20,11 +20,11 @@ from catint_spark.match.evidence import evidence
 from catint_spark.match.model import Judge
 from catint_spark.match.resolve import is_notable, resolve
 from catint_spark.products import product_schema
-from catint_spark.schema import KEY
+from catint_spark.schema import KEY, PAIR_KEY
 
 MATCH = pa.schema(
     [
-        *((name, pa.string()) for name in ("left_provider", "left_id", "right_provider", "right_id")),
+        *((name, pa.string()) for name in PAIR_KEY),
         ("score", pa.float64()),
         ("decision", pa.string()),
         ("evidence", pa.string()),
@@ -100,4 +100,4 @@ def _match_rows(judge: Judge, tables: Tables) -> Columns:
     pairs = tables["matches"]
     decisions = pc.if_else(pairs["merged"], "accepted", "review")
     explained = {"score": values(pairs, "score").round(4), "decision": decisions, "evidence": evidence(pairs, judge)}
-    return {name: pairs[name] for name in MATCH.names[:4]} | explained
+    return {name: pairs[name] for name in PAIR_KEY} | explained

@@ -21,12 +21,11 @@ from catint_spark.match.model import Judge
 from catint_spark.match.rarity import Rarity, table_bits
 from catint_spark.products import key_hash
 from catint_spark.schema import KEY
-from catint_spark.stage import Catalog, Changes, StageResult
+from catint_spark.stage import NEIGHBOURS_EACH, Catalog, Changes, StageResult
 
 MODEL, INDEX = "match_model", "match_index"
 # The entries that have changed since the fit, so that no night rewrites the index. A retired one has no keys.
 INDEX_CHANGES = "match_index_changes"
-_NEIGHBOURS_EACH = 10  # about how many stored records a fresh one brings into the comparison
 
 
 def update(catalog: Catalog, changes: Changes) -> StageResult:
@@ -44,11 +43,11 @@ def update(catalog: Catalog, changes: Changes) -> StageResult:
     }
     wanted = Blocks.of(entries).sum(partial(_key_filter, table_bits(16 * changes.count)), or_)
     if wanted is None:
-        return StageResult(tables, summary=f"{changes.count:,} offers retired", is_patch=True)
+        return StageResult(tables, summary=f"{changes.count:,} offers retired", patched=changes.stale)
 
     index = _stored(catalog, INDEX).join(changes.nearby(stale), "id", "left_anti").join(earlier, "id", "left_anti")
     index = index.unionByName(earlier.dropna())
-    size = min(_NEIGHBOURS_EACH * changes.count, catalog.size)
+    size = min(NEIGHBOURS_EACH * changes.count, catalog.size)
     candidates = Candidates(exchange_for(index, size), judge.classifier.layout, rarity, floor_for(judge.settings))
     sides = [(entries, True), (index, False)]
     found = candidates.find(*(Blocks.of(side).map(partial(_hits, wanted, fresh)) for side, fresh in sides)).keep()
@@ -63,7 +62,7 @@ def update(catalog: Catalog, changes: Changes) -> StageResult:
     counts = resolved.counts()
     facts = {name: (tally | counts)[name] for name in ("pairs", "sketch_pairs", "largest_block", "accepted", "review")}
     summary = f"{counts['accepted']:,} new matches, and {counts['review']:,} pairs to review"
-    return StageResult(tables, facts, summary, is_patch=True)
+    return StageResult(tables, facts, summary, patched=changes.stale)
 
 
 def _stored(catalog: Catalog, name: str) -> DataFrame:

@@ -1,11 +1,11 @@
 """The paper's online case: what several sources answered to one query, without the duplicates."""
 
 from collections.abc import Mapping
-from functools import reduce
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from catint_spark.compute.frames import union
 from catint_spark.errors import UserError
 from catint_spark.match.estimator import Matcher
 from catint_spark.match.golden import golden_records
@@ -28,7 +28,7 @@ def dedupe(
     if not sources:
         raise UserError("dedupe needs the results of at least one source.")
     frames = [as_products(frame, name).select(*PRODUCT.names) for name, frame in sources.items()]
-    products = reduce(lambda one, other: one.union(other), frames)
+    products = union(frames)
     matcher = Matcher(settings, text).fit(products)
     entities = matcher.transform(products)
     offers = entities.groupBy("entity_id").agg(F.sort_array(F.collect_list(F.struct(*KEY))).alias("offers"))

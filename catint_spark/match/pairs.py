@@ -16,8 +16,8 @@ _PAIRS_AT_ONCE = 20_000
 
 
 def distinct_pairs(pairs: pa.RecordBatch) -> pa.RecordBatch:
-    table = pa.Table.from_batches([pairs]).group_by(["left", "right"], use_threads=False).aggregate([])
-    return batch_of(**{name: table[name].to_numpy() for name in ("left", "right")})
+    table = pa.Table.from_batches([pairs]).group_by(["left", "right"], use_threads=False).aggregate([("hub", "min")])
+    return batch_of(left=table["left"].to_numpy(), right=table["right"].to_numpy(), hub=table["hub_min"].to_numpy())
 
 
 def compared_pairs(

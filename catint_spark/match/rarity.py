@@ -34,7 +34,11 @@ def count_tokens(records: pa.RecordBatch, layout: Layout, bits: int) -> np.ndarr
         *_uses(sources[gtins > 0], gtins[gtins > 0]),
     ]
     held = np.concatenate([*(part.values for part in (words, *others)), *by_source])
-    return np.bincount(held & (2**bits - 1), minlength=2**bits).astype(np.int32)
+    # Sorting first is quicker than `bincount`, which would miss the cache at every token.
+    slots, found = np.unique(held & (2**bits - 1), return_counts=True)
+    counts = np.zeros(2**bits, np.int32)
+    counts[slots] = found
+    return counts
 
 
 def _at(sources: np.ndarray, held: np.ndarray | int) -> np.ndarray:

@@ -1,10 +1,9 @@
 """The `changes` table: what a run changed for each product, so that nobody downstream compares catalogs."""
 
-from functools import reduce
-
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from catint_spark.compute.frames import union
 from catint_spark.compute.platform import materialize
 from catint_spark.pipeline.draft import Draft
 from catint_spark.pipeline.intake import ADDED, RETIRED, Delta
@@ -45,7 +44,7 @@ def record_changes(draft: Draft, delta: Delta) -> None:
         changes = _rows(draft.require("products"), F.lit(ADDED))
         draft.summary.changes = {ADDED: delta.count()}
     elif parts := _parts(draft, delta):
-        changes = materialize(reduce(lambda rows, more: rows.unionByName(more), parts))
+        changes = materialize(union(parts))
         draft.summary.changes = dict(sorted(map(tuple, changes.groupBy("change").count().collect())))
     if draft.summary.changes:
         draft.put("changes", changes.select(F.lit(draft.summary.run_id).cast("long").alias("run_id"), "*"))
@@ -56,9 +55,7 @@ def _parts(draft: Draft, delta: Delta) -> list[DataFrame]:
     for name in TRACKED.keys() & (draft.tables.keys() | draft.dropped):
         before, after = draft.stored(name), draft.current(name)
         empty = draft.require(name).limit(0)
-        before, after = (empty if table is None else table for table in (before, after))
-        if name in draft.patched:
-            before, after = (table.join(draft.patched[name], KEY, "left_semi") for table in (before, after))
+        before, after = (empty if table is None else draft.may_differ(name, table) for table in (before, after))
         parts.append(_differences(before, after, TRACKED[name]))
     if delta.keys is None:
         return parts

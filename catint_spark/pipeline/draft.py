@@ -13,6 +13,7 @@ from catint_spark.compute.platform import materialize, partitions_for, recount_c
 from catint_spark.pipeline.state import State
 from catint_spark.pipeline.summary import RunSummary
 from catint_spark.products import label
+from catint_spark.schema import KEY
 from catint_spark.settings import Settings
 from catint_spark.settings.config import config_of
 from catint_spark.stage import Catalog
@@ -21,7 +22,6 @@ from catint_spark.warehouse.runs import Run
 
 LOGS = ("changes", "entity_changes")  # tables that only grow
 TIDY_EVERY = timedelta(days=7)
-BROADCAST_ROWS = 500_000
 
 
 class Draft:
@@ -78,15 +78,9 @@ class Draft:
         labelled, digest = counts.agg(F.sum("count"), F.bit_xor(F.xxhash64("label"))).collect()[0]
         self.state.labelled, self.state.label_digest = labelled or 0, str(digest)
 
-    @staticmethod
-    def small(frame: DataFrame, rows: int) -> DataFrame:
-        """Spark can't tell the size of a materialized DataFrame, and would shuffle the catalog to join it."""
-        return F.broadcast(frame) if rows <= BROADCAST_ROWS else frame
-
-    def kept(self, frame: DataFrame) -> DataFrame:
-        """Rows that are usually few, computed once to be joined with the catalog."""
-        frame = materialize(frame)
-        return self.small(frame, frame.count())
+    def may_differ(self, name: str, table: DataFrame) -> DataFrame:
+        """Of a version of the table `name`, the rows that this run may have changed."""
+        return table.join(self.patched[name], KEY, "left_semi") if name in self.patched else table
 
     @contextmanager
     def step(self, name: str) -> Iterator[None]:

@@ -7,6 +7,7 @@ that no id is ever issued twice.
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
+from catint_spark.compute.frames import kept_for_joins
 from catint_spark.compute.platform import materialize
 from catint_spark.pipeline.draft import Draft
 from catint_spark.schema import KEY
@@ -74,11 +75,11 @@ def keep_entity_ids(draft: Draft) -> None:
     else:
         # Only the entities that a changed product is in, or was in, can gain or lose an id.
         sides, known = (groups, live, retired), groups.unionByName(live).unionByName(retired)
-        ids = draft.kept(known.join(stale, KEY, "left_semi").select("entity_id"))
+        ids = kept_for_joins(known.join(stale, KEY, "left_semi").select("entity_id"))
         members, live_members, retired_members = (side.join(ids, "entity_id", "left_semi") for side in sides)
         members = materialize(members)
         entities, events = stable_ids(members, live_members, retired_members, run_id)
-        keys = draft.kept(members.select(*KEY).union(stale))
+        keys = kept_for_joins(members.select(*KEY).union(stale))
         draft.patch("entities", live.join(keys, KEY, "left_anti").unionByName(materialize(entities)), keys)
     draft.put("entity_changes", events)
     remember_retired(draft)
@@ -93,10 +94,8 @@ def remember_retired(draft: Draft) -> None:
     before, now = draft.stored("entities"), draft.current("entities")
     if before is None:
         return
-    if now is not None and "entities" in draft.patched:
-        before, now = (table.join(draft.patched["entities"], KEY, "left_semi") for table in (before, now))
-    known = before.unionByName(_retired(draft, before))
-    draft.put(RETIRED, known if now is None else known.join(now, KEY, "left_anti"))
+    known = draft.may_differ("entities", before).unionByName(_retired(draft, before))
+    draft.put(RETIRED, known if now is None else known.join(draft.may_differ("entities", now), KEY, "left_anti"))
 
 
 def record_reversals(draft: Draft) -> None:

@@ -7,6 +7,7 @@ from datetime import datetime
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from catint_spark.compute.frames import broadcast_if_few
 from catint_spark.compute.platform import materialize
 from catint_spark.errors import UserError, suggestion
 from catint_spark.feeds.load import Load, load_feeds
@@ -151,7 +152,7 @@ class Intake:
         if not Delta(counts=counts).count():
             return Delta()
         keys = materialize(compared.where(_among(set(counts)) & F.col("change").isNotNull()).select(*KEY, "change"))
-        keys = self.draft.small(keys, Delta(counts=counts).count())
+        keys = broadcast_if_few(keys, Delta(counts=counts).count())
         rows = materialize(products.join(keys, KEY, "left_semi"))
         self.draft.patch("products", stored.join(keys, KEY, "left_anti").unionByName(rows), keys.select(*KEY))
         return Delta(keys, counts)

@@ -8,6 +8,7 @@ from typing import cast
 from pyspark.sql import functions as F
 
 from catint_spark.attributes import profiles
+from catint_spark.compute.frames import broadcast_if_few
 from catint_spark.compute.platform import materialize
 from catint_spark.featurize import featurize
 from catint_spark.pipeline import plan
@@ -63,7 +64,7 @@ def _with_shared_features(draft: Draft, catalog: Catalog, stages: list[Stage]) -
 
 def _changes(draft: Draft, catalog: Catalog, delta: Delta) -> Changes:
     assert delta.keys is not None  # a stage has a stored model only where there are stored products
-    stale = draft.small(delta.keys.where(F.col("change") != OFFER).select(*KEY), delta.stale())
+    stale = broadcast_if_few(delta.keys.where(F.col("change") != OFFER).select(*KEY), delta.stale())
     return Changes(materialize(catalog.products.join(stale, KEY, "left_semi")), stale, delta.stale())
 
 
@@ -82,8 +83,8 @@ def _run_stage(
     with draft.step(name):
         result = stage.update(catalog, changes) if changes and reason is None else stage.fit(catalog)
         for table, rows in result.tables.items():
-            if changes and result.is_patch:
-                draft.patch(table, rows, changes.stale)
+            if result.patched is not None:
+                draft.patch(table, rows, result.patched)
             else:
                 draft.put(table, rows)
         if "entities" in result.tables:

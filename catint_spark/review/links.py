@@ -16,9 +16,8 @@ from catint_spark.review.answers import PAIR, YES
 from catint_spark.review.overrides import rows_like
 from catint_spark.review.regroup import APART, BELONGS, TOGETHER, regroup
 from catint_spark.review.rulings import Rulings
-from catint_spark.schema import KEY
+from catint_spark.schema import KEY, PAIR_KEY
 
-_ENDS = ["left_provider", "left_id", "right_provider", "right_id"]
 _GROUPS = pa.schema([("node", pa.int64()), ("group", pa.int64())])
 
 
@@ -30,11 +29,14 @@ def _pair() -> Column:
     return F.sort_array(F.array(*map(_node, SIDES))).alias("pair")
 
 
-def linked(entities: DataFrame, matches: DataFrame, rulings: Rulings, run_id: int) -> tuple[DataFrame, DataFrame]:
-    """The new `entities` and `matches`. The touched entities get passing ids, for the pipeline to make lasting."""
+def linked(entities: DataFrame, matches: DataFrame, rulings: Rulings, run_id: int) -> tuple[DataFrame, ...]:
+    """The new `entities` and `matches`, and the keys of the touched entities' products.
+
+    Those entities get passing ids, for the pipeline to make lasting.
+    """
     entities, matches = materialize(entities), materialize(matches)
     answers = rulings.of_kind(PAIR).select(*KEY, "other_provider", "other_id", F.col("answer") == YES)
-    answers = materialize(with_sides(answers.toDF(*_ENDS, "same"), entities))
+    answers = materialize(with_sides(answers.toDF(*PAIR_KEY, "same"), entities))
     touched = answers.select(F.explode(F.array("left_entity_id", "right_entity_id")).alias("entity_id"))
     members = entities.join(F.broadcast(touched), "entity_id", "left_semi").withColumn("node", key_hash())
     members = materialize(members)
@@ -42,7 +44,7 @@ def linked(entities: DataFrame, matches: DataFrame, rulings: Rulings, run_id: in
     passing_id = F.lower(F.lpad(F.hex(F.xxhash64("group", F.lit(run_id))), 16, "0"))
     regrouped = materialize(members.join(groups, "node", "inner").select(*KEY, passing_id.alias("entity_id")))
     entities = entities.join(F.broadcast(regrouped), KEY, "left_anti").unionByName(regrouped)
-    return entities, _matches(matches, answers, regrouped)
+    return entities, _matches(matches, answers, regrouped), regrouped.select(*KEY)
 
 
 def _links(members: DataFrame, matches: DataFrame, answers: DataFrame) -> DataFrame:

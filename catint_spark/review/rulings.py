@@ -1,13 +1,13 @@
 """What the stored corrections say of each live product, once their ranks and the master's later edits are weighed."""
 
 from collections.abc import Callable
-from functools import cached_property, reduce
+from functools import cached_property
 
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from catint_spark.compute.frames import from_columns
+from catint_spark.compute.frames import from_columns, union
 from catint_spark.compute.platform import materialize
 from catint_spark.products import breadcrumb, is_master, label
 from catint_spark.review.answers import ACCEPT, ATTRIBUTE, BREADCRUMB, CATEGORY, PROPOSAL, Answer
@@ -62,7 +62,7 @@ class Rulings:
             F.broadcast(crumbs), ["provider", "breadcrumb"], "inner"
         )
         parts = [_ranked(rows, rank, F.col("answer"), F.col("subject")) for rank, rows in enumerate([given, under])]
-        ranked = reduce(lambda rows, more: rows.unionByName(more), parts + self._proposed())
+        ranked = union(parts + self._proposed())
         standing = self._standing(ranked.withColumn("attribute", F.lit(None).cast("string")))
         best = F.min(F.struct("rank", -F.col("run_id"), "late", "value", "rule")).alias("best")
         reason = F.array(*map(F.lit, REASONS))[F.col("best.rank")].alias("reason")

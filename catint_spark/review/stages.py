@@ -10,6 +10,7 @@ from pyspark.sql import functions as F
 from catint_spark.attributes.mix import brand_key, count_mix, largest_brands, mix_history, with_brands
 from catint_spark.categorize.stage import MODEL, category_map
 from catint_spark.compute.blocks import Blocks
+from catint_spark.compute.frames import kept_for_joins
 from catint_spark.compute.platform import materialize
 from catint_spark.results import CORRECTION
 from catint_spark.review import overrides, taxonomy, teaching
@@ -63,8 +64,9 @@ class Corrected(ABC):
 class CorrectedMatches(Corrected):
     def result(self, result: StageResult, catalog: Catalog) -> StageResult:
         tables = result.tables
-        entities, matches = linked(tables["entities"], tables["matches"], self.rulings, catalog.run_id)
-        return replace(result, tables=tables | {"entities": entities, "matches": matches}, is_patch=False)
+        entities, matches, regrouped = linked(tables["entities"], tables["matches"], self.rulings, catalog.run_id)
+        patched = None if result.patched is None else kept_for_joins(result.patched.union(regrouped))
+        return replace(result, tables=tables | {"entities": entities, "matches": matches}, patched=patched)
 
 
 class CorrectedCategories(Corrected):

@@ -57,7 +57,7 @@ class Warehouse:
         """The newest first."""
         if not self.place.exists(RUNS):
             return []
-        table = self.place.load(self.spark.read.format("delta"), RUNS)
+        table = self.place.newest(RUNS)
         if not {"run_id", "format"} <= set(table.columns):
             raise self._foreign(RUNS)
         table = table if up_to is None else table.where(F.col("run_id") <= up_to)
@@ -88,7 +88,7 @@ class Warehouse:
     def require(self, table: str) -> DataFrame:
         tables = sorted(self.require_last().versions)
         if table == RUNS:
-            return self.place.load(self.spark.read.format("delta"), RUNS)
+            return self.place.newest(RUNS)
         if (frame := self.read(table)) is None:
             raise UserError(f"There is no table {table}.{suggestion(table, tables)} There are: {', '.join(tables)}.")
         return frame
@@ -107,14 +107,15 @@ class Warehouse:
     def write(self, replaced: Mapping[str, DataFrame], appended: Mapping[str, DataFrame]) -> dict[str, int]:
         """Write tables side by side. Returns every table's version, for `finish`."""
         stored = self.last.versions if self.last else {}
-        self._side_by_side(self._require_ours, (replaced.keys() | appended.keys()) - stored.keys())
+        left_over = self._side_by_side(self._is_left_over, (replaced.keys() | appended.keys()) - stored.keys())
         self._confirm()
         # An overwrite needs no undoing first.
         versions = self._side_by_side(lambda table: self._undo(table, stored[table]), stored.keys() - replaced.keys())
 
         def save(table: str) -> int:
-            mode = "append" if table in appended and table in stored else "overwrite"
-            return self._save({**appended, **replaced}[table], table, mode)
+            # An overwrite runs a job to list the old files, even of a table that does not exist.
+            has_old_rows = table in replaced if table in stored else left_over[table]
+            return self._save({**appended, **replaced}[table], table, "overwrite" if has_old_rows else "append")
 
         return versions | self._side_by_side(save, [*replaced, *appended])
 
@@ -165,10 +166,12 @@ class Warehouse:
         self.spark.sql(f"RESTORE TABLE {self.place.sql_name(table)} TO VERSION AS OF {version}").collect()
         return self.place.version(table)
 
-    def _require_ours(self, table: str) -> None:
+    def _is_left_over(self, table: str) -> bool:
         """A table that no finished run names is an unfinished run's, or somebody else's."""
-        if self.place.exists(table) and not any(commit.note == SIGNATURE for commit in self.place.commits(table, 100)):
+        exists = self.place.exists(table)
+        if exists and not any(commit.note == SIGNATURE for commit in self.place.commits(table, 100)):
             raise self._foreign(table)
+        return exists
 
     def _foreign(self, table: str) -> UserError:
         return UserError(

@@ -10,15 +10,16 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import unquote, urlparse
 
-from pyarrow import parquet
 from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, DataFrameReader, DataFrameWriter, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql.types import StructType
 
 from catint_spark.compute.platform import is_one_machine, scratch_space
 from catint_spark.errors import UserError
 from catint_spark.source import as_glob, without_secrets
+from catint_spark.warehouse.log import plain_version
 
 SCRATCH = "_scratch"
 
@@ -80,6 +81,9 @@ class Place(ABC):
     def as_of(self, table: str, version: int) -> DataFrame:
         return self.load(self.spark.read.format("delta").option("versionAsOf", version), table)
 
+    def newest(self, table: str) -> DataFrame:
+        return self.load(self.spark.read.format("delta"), table)
+
 
 class Folder(Place):
     def path(self, table: str) -> str:
@@ -90,7 +94,7 @@ class Folder(Place):
 
     def exists(self, table: str) -> bool:
         try:
-            return bool(self.load(self.spark.read.format("delta"), table).columns)
+            return bool(self.newest(table).columns)
         except AnalysisException as error:
             if re.search("PATH_NOT_FOUND|PATH_DOES_NOT_EXIST|DELTA_TABLE_NOT_FOUND|DELTA_MISSING_DELTA", str(error)):
                 return False
@@ -133,13 +137,15 @@ class LocalFolder(Folder):
         return max((int(commit.stem) for commit in commits), default=-1)
 
     def as_of(self, table: str, version: int) -> DataFrame:
-        """The version's own files, since Delta would run a job to find them for every query."""
-        frame = super().as_of(table, version)
-        files = [unquote(urlparse(name).path) for name in frame.inputFiles()]
-        # Somebody may have turned on column mapping, which only Delta can follow.
-        if not files or not Path(files[0]).is_file() or parquet.read_schema(files[0]).names != frame.columns:
-            return frame
-        return self.spark.read.schema(frame.schema).parquet(*(f"file:{as_glob(name)}" for name in files))
+        if (plain := plain_version(self.root / table, version)) is None:
+            return super().as_of(table, version)
+        schema = StructType.fromJson(plain.schema)
+        if not plain.files:
+            return self.spark.range(0).select(*(F.lit(None).cast(field.dataType).alias(field.name) for field in schema))
+        return self.spark.read.schema(schema).parquet(*(f"file:{as_glob(str(file))}" for file in plain.files))
+
+    def newest(self, table: str) -> DataFrame:
+        return self.as_of(table, self.version(table))
 
     def clear_scratch(self, owner: str) -> None:
         with suppress(FileNotFoundError):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from catint_spark.categorize.decisions import acceptance_threshold, reweighted, steadied, with_matches
+from catint_spark.categorize.decisions import acceptance_threshold, steadied, with_evidence, with_matches
 from catint_spark.categorize.evaluation import Confusion, evaluate
 from catint_spark.categorize.shelves import STRANGERS, Shelves, separation_cost
 from catint_spark.categorize.tree import NO_NODE, Tree
@@ -47,7 +47,7 @@ def test_a_tight_shelf_settles_a_close_call_and_a_mixed_one_does_not():
 
     def last(shelves):
         pull = Shelves.fit(TREE, keys, shelves, ranked, None).pull(TREE, keys, shelves, ranked)
-        return reweighted(ranked, pull).classes[-1, 0]
+        return with_evidence(ranked, pull).classes[-1, 0]
 
     assert last(np.repeat([7, 8, 7], [20, 20, 1])) == 1
     assert last(keys % 2 + 1) == 4

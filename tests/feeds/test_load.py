@@ -6,7 +6,8 @@ from catint_spark import read_feeds
 from catint_spark.errors import UserError
 from catint_spark.feeds import transport
 from catint_spark.feeds.formats import delimited
-from catint_spark.feeds.load import SMALL_ROWS, load_feeds
+from catint_spark.feeds.load import load_feeds
+from catint_spark.feeds.transport import SMALL_ROWS
 from catint_spark.settings import Settings
 from catint_spark.source import Source
 

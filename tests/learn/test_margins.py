@@ -4,12 +4,12 @@ from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
+from catint_spark.compute.arrays import unit_rows
 from catint_spark.learn.calibration import Calibration, class_shift, fit_choice
 from catint_spark.learn.examples import Examples
 from catint_spark.learn.margins import COST, fit_margins
 from catint_spark.learn.scorer import Shortlist
 from catint_spark.learn.scores import Ranking
-from catint_spark.learn.vectors import unit_rows
 
 
 def products(count, classes, features=300):

@@ -1,4 +1,5 @@
 import csv
+from collections import Counter
 
 import openpyxl
 import pytest
@@ -6,7 +7,7 @@ import pytest
 from catint_spark import UserError
 from catint_spark.export.exports import export_results, export_review
 from catint_spark.report.show import show
-from tests.shop import Shop, rows_of, versions, write_csv
+from tests.shop import Shop, offers, rows_of, versions, write_csv
 
 KETTLES, TOASTERS = "Home > Kettles", "Home > Toasters"
 WORDS = ["steel", "glass", "cordless", "compact", "retro", "quiet"]
@@ -140,3 +141,22 @@ def test_a_workbooks_answers_reach_every_stage_and_outlive_a_rollback(demo_copy,
     assert f"{child} (corrected)" in show(demo_copy, *members[0])
     demo_copy.rollback(1)
     check()
+
+
+def test_a_night_under_pair_corrections_moves_only_the_products_that_it_concerns(spark, tmp_path):
+    shop, feeds = Shop(spark, tmp_path), {"acme": offers(30), "bolt": offers(30)}
+    names = ("provider", "product_id", "other_provider", "other_id", "same")
+    answers = [("acme", "p0", "bolt", "p0", "no"), ("acme", "p1", "bolt", "p2", "yes")]
+    path = write_csv(tmp_path / "answers.csv", [dict(zip(names, answer, strict=True)) for answer in answers])
+    shop.night(feeds, ["match"], corrections=path)
+    before = keyed(shop.warehouse, "entities", "entity_id")
+    assert before["acme", "p0"] != before["bolt", "p0"]
+    assert before["acme", "p1"] == before["bolt", "p2"]
+
+    summary = shop.night({"acme": offers(31), "bolt": offers(29)}, ["match"])
+
+    after = keyed(shop.warehouse, "entities", "entity_id")
+    assert summary.stages["match"].action == "updated"
+    assert summary.changes == {"added": 1, "retired": 1, "entity": 2}
+    assert {key for key, _ in before.items() ^ after.items()} == {("bolt", "p29"), ("acme", "p30")}
+    assert {row["entity_id"]: row["offer_count"] for row in shop.rows("golden")} == Counter(after.values())
