@@ -66,8 +66,12 @@ def local_settings(jars: list[Path], small: bool) -> dict[str, str]:
         "spark.sql.ui.explainMode": "simple",
         "spark.sql.session.timeZone": "UTC",
         "spark.sql.shuffle.partitions": str(cores if small else 4 * cores),
-        # Where every partition is this small, a join hashes one side instead of sorting both.
-        "spark.sql.adaptive.maxShuffledHashJoinLocalMapThreshold": "64m",
+        # Where every partition is this small, a join hashes one side instead of sorting both. A hash can't spill,
+        # so not when many tasks share the heap.
+        "spark.sql.adaptive.maxShuffledHashJoinLocalMapThreshold": "64m" if cores <= 4 else "0",
+        "spark.memory.fraction": "0.4",  # a row costs less to read back from disk than to walk in each collection
+        "spark.serializer": f"org.apache.spark.serializer.{'Java' if small else 'Kryo'}Serializer",
+        "spark.kryoserializer.buffer.max": "1g",
         "spark.databricks.delta.snapshotPartitions": "1",
         "spark.databricks.delta.allFilesInCrc.enabled": "false",  # it costs each commit a job
         "spark.cleaner.periodicGC.interval": "2min",  # a finished shuffle's files go only after a full collection
