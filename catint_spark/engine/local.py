@@ -19,7 +19,7 @@ from catint_spark.errors import UserError
 
 OLDEST_JAVA = 17
 JAVA_OPTIONS = [
-    *("-XX:+UseParallelGC", "-Xms2g", "-XX:ReservedCodeCacheSize=256m"),
+    *("-XX:+UseParallelGC", "-XX:InitialRAMPercentage=8", "-XX:ReservedCodeCacheSize=256m"),
     "-XX:MetaspaceSize=512m",  # with less, loading Spark's classes sets off full collections
     # Optimize only the loops over rows. Compiling Spark's planner as well would take a sixth of the processor.
     *("-XX:Tier4InvocationThreshold=150000", "-XX:Tier4MinInvocationThreshold=20000"),
@@ -59,16 +59,13 @@ def local_settings(jars: list[Path], small: bool) -> dict[str, str]:
         "spark.sql.codegen.factoryMode": "NO_CODEGEN" if small else "FALLBACK",
         "spark.sql.codegen.cache.maxEntries": "5000",  # a run makes far more than the default 100, and repeats them
         "spark.sql.icu.caseMappings.enabled": "false",  # ICU takes two seconds to set up for the first `lower`
-        "spark.buffer.pageSize": "2m",  # by default each small join or sum takes 64 MB
+        "spark.buffer.pageSize": "2m",  # by default a small join takes 64 MB; a task may hold 8,192 pages
         "spark.python.sql.dataFrameDebugging.enabled": "false",  # it sends each column's line of code to the JVM
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.sql.ui.explainMode": "simple",
         "spark.sql.session.timeZone": "UTC",
         "spark.sql.shuffle.partitions": str(cores if small else 4 * cores),
-        # Where every partition is this small, a join hashes one side instead of sorting both. A hash can't spill,
-        # so not when many tasks share the heap.
-        "spark.sql.adaptive.maxShuffledHashJoinLocalMapThreshold": "64m" if cores <= 4 else "0",
         "spark.memory.fraction": "0.4",  # a row costs less to read back from disk than to walk in each collection
         "spark.serializer": f"org.apache.spark.serializer.{'Java' if small else 'Kryo'}Serializer",
         "spark.kryoserializer.buffer.max": "1g",

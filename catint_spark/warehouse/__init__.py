@@ -113,9 +113,11 @@ class Warehouse:
         versions = self._side_by_side(lambda table: self._undo(table, stored[table]), stored.keys() - replaced.keys())
 
         def save(table: str) -> int:
-            # An overwrite runs a job to list the old files, even of a table that does not exist.
-            has_old_rows = table in replaced if table in stored else left_over[table]
-            return self._save({**appended, **replaced}[table], table, "overwrite" if has_old_rows else "append")
+            if table in stored:
+                mode = "append" if table in appended else "overwrite"
+            else:
+                mode = "overwrite" if left_over[table] else self.place.creating_mode
+            return self._save({**appended, **replaced}[table], table, mode)
 
         return versions | self._side_by_side(save, [*replaced, *appended])
 

@@ -19,10 +19,12 @@ def plain_version(table: Path, version: int) -> Version | None:
         if summary["protocol"]["minReaderVersion"] > 1 or summary["metadata"]["partitionColumns"]:
             return None
         files = [table / unquote(name) for name in _live_files(table, version, summary["numFiles"])]
-    except FileNotFoundError:
+        found = (len(files), sum(file.stat().st_size for file in files))
+        if found != (summary["numFiles"], summary["tableSizeBytes"]):
+            return None
+        return Version(json.loads(summary["metadata"]["schemaString"]), files)
+    except (OSError, ValueError, KeyError, TypeError):  # Delta reads a table whose checksum file is missing or damaged
         return None
-    is_whole = len(files) == summary["numFiles"] and all(map(Path.is_file, files))
-    return Version(json.loads(summary["metadata"]["schemaString"]), files) if is_whole else None
 
 
 def _live_files(table: Path, version: int, count: int) -> list[str]:

@@ -35,6 +35,8 @@ def quoted(*parts: str) -> str:
 
 
 class Place(ABC):
+    creating_mode: str  # the writer's mode for a table that does not exist
+
     def __init__(self, spark: SparkSession, name: str) -> None:
         self.spark = spark
         self.name = name
@@ -86,6 +88,8 @@ class Place(ABC):
 
 
 class Folder(Place):
+    creating_mode = "append"  # an overwrite would run a job to list the old files
+
     def path(self, table: str) -> str:
         return f"{self.name}/{table}"
 
@@ -153,6 +157,8 @@ class LocalFolder(Folder):
 
 
 class Schema(Place):
+    creating_mode = "overwrite"  # an append would leave `userMetadata` off the commit
+
     def __init__(self, spark: SparkSession, name: str) -> None:
         super().__init__(spark, name)
         self.parts = [part.strip("`") for part in name.split(".")]

@@ -48,3 +48,13 @@ def test_a_missing_part_gets_one_message(prelude, environment, message, tmp_path
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert message in done.stderr
     assert not (tmp_path / "warehouse").exists()
+
+
+def test_a_join_of_two_large_sides_can_spill(spark, capsys):
+    """A shuffled hash join can't, and runs out of memory at ten million products."""
+    left, right = (spark.range(1_500_000).selectExpr("xxhash64(id) as key") for _ in range(2))
+    joined = left.join(right, "key", "inner").groupBy().count()
+
+    assert joined.collect()[0][0] == 1_500_000
+    joined.explain()
+    assert "SortMergeJoin" in capsys.readouterr().out.partition("Initial Plan")[0]

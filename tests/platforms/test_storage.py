@@ -14,10 +14,12 @@ SECRET = "a-secret-for-this-test"
 METASTORE = """
 from pyspark.sql import SparkSession
 from catint_spark import Pipeline
+from catint_spark.warehouse import Warehouse
 
 spark = SparkSession.builder.enableHiveSupport().getOrCreate()
 spark.sql("CREATE SCHEMA shop")
 spark.sql("CREATE TABLE shop.acme USING delta AS SELECT id, concat('Kettle K', id, '00') AS title FROM range(5)")
+Warehouse(spark, "spark_catalog.shop").write({"products": spark.range(1)}, {})  # as an unfinished run leaves it
 pipeline = Pipeline("spark_catalog.shop", spark=spark)
 pipeline.run(feeds="shop.acme", stages="match")
 spark.sql("DELETE FROM shop.acme WHERE id = 0")

@@ -1,5 +1,7 @@
+import re
 from pathlib import Path
 
+import pytest
 from deltalake import DeltaTable
 
 from catint_spark.warehouse import Warehouse
@@ -27,11 +29,20 @@ def test_every_version_has_the_files_and_rows_that_delta_finds(spark, tmp_path):
         assert sorted(found) == sorted(oracle.to_pyarrow_table()["id"].to_pylist())
 
 
-def test_a_version_without_a_checksum_file_is_left_to_delta(spark, tmp_path):
+@pytest.mark.parametrize(
+    "damage",
+    [
+        Path.unlink,
+        lambda file: file.write_text(""),
+        lambda file: file.write_text(re.sub(r'"numFiles":\d+', '"numFiles":0', file.read_text())),
+    ],
+    ids=["missing", "empty", "stale"],
+)
+def test_a_version_without_a_sound_checksum_file_is_left_to_delta(spark, tmp_path, damage):
     warehouse = Warehouse(spark, str(tmp_path))
     warehouse.write({"numbers": spark.range(3)}, {})
     [checksum] = (tmp_path / "numbers" / "_delta_log").glob("0*.crc")
-    checksum.unlink()
+    damage(checksum)
 
     assert plain_version(tmp_path / "numbers", 0) is None
     assert warehouse.place.as_of("numbers", 0).count() == 3
