@@ -62,7 +62,7 @@ def _to_blocks(exchange: Exchange, entries: pa.RecordBatch) -> Routed:
 
 
 def _request_records(exchange: Exchange, tables: Tables) -> Routed:
-    """A pair is compared in the bucket of its hub, which asks for each record once."""
+    """A pair is compared in the bucket of its hub, which asks for both of its records."""
     pairs = tables["pairs"]
     ends, buckets = np.append(values(pairs, "left"), values(pairs, "right")), exchange.bucket_of(values(pairs, "hub"))
     requests = batch_of(id=ends, bucket=np.tile(buckets, 2).astype(np.uint16))
@@ -70,6 +70,7 @@ def _request_records(exchange: Exchange, tables: Tables) -> Routed:
 
 
 def _send_records(exchange: Exchange, tables: Tables) -> Routed:
+    """Each record goes once to every bucket that has asked for it, however often."""
     records, requests = tables["records"], tables["requests"]
     wanted = np.zeros((exchange.buckets, records.num_rows), bool)
     wanted[values(requests, "bucket"), rows_of(values(records, "id"), values(requests, "id"))] = True

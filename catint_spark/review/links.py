@@ -29,7 +29,9 @@ def _pair() -> Column:
     return F.sort_array(F.array(*map(_node, SIDES))).alias("pair")
 
 
-def linked(entities: DataFrame, matches: DataFrame, rulings: Rulings, run_id: int) -> tuple[DataFrame, ...]:
+def linked(
+    entities: DataFrame, matches: DataFrame, rulings: Rulings, run_id: int
+) -> tuple[DataFrame, DataFrame, DataFrame]:
     """The new `entities` and `matches`, and the keys of the touched entities' products.
 
     Those entities get passing ids, for the pipeline to make lasting.
