@@ -10,7 +10,7 @@ from xlsxwriter.worksheet import Worksheet
 
 from catint_spark.export import excel
 from catint_spark.review.answers import ACCEPT, ATTRIBUTE, DISMISS, NO, OK, PAIR, PROPOSAL, RENAME, WITHDRAW, YES
-from catint_spark.review.questions import Question
+from catint_spark.review.question import Question
 
 COLUMNS = list(Question.__annotations__)
 _WIDTHS = {"question": 12, "title": 48, "details": 48, "suggestion": 36, "confidence": 12, "answer": 30, "why": 50}

@@ -1,6 +1,6 @@
 """The review queue: what to ask a person, the most useful first."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain, zip_longest
 from typing import Any
@@ -16,11 +16,12 @@ from catint_spark.compute.platform import materialize
 from catint_spark.errors import UserError, suggestion
 from catint_spark.feeds.headers import field_name
 from catint_spark.products import is_master, key_hash
-from catint_spark.results import SIDES, Results, is_under, price_text, with_sides
-from catint_spark.review.answers import ATTRIBUTE, BREADCRUMB, CATEGORY, NO, PAIR, PROPOSAL
+from catint_spark.results import Results, is_under, price_text
+from catint_spark.review.answers import ATTRIBUTE, BREADCRUMB, CATEGORY, PAIR, PROPOSAL
 from catint_spark.review.choosing import choose, nearest, title_vectors
 from catint_spark.review.examples import best_proposals
-from catint_spark.review.store import CORRECTIONS
+from catint_spark.review.pair_questions import pair_questions
+from catint_spark.review.question import Question
 from catint_spark.schema import KEY
 from catint_spark.taxonomy import lineage, path_key
 from catint_spark.text.features import Features
@@ -35,28 +36,6 @@ TITLE_LENGTH = 300
 _TEXT = ["title", "language"]
 EXAMPLES = 3
 BREADCRUMB_DOUBTFUL, BREADCRUMB_AGREEMENT = 5, 0.6  # for a breadcrumb to be worth one answer
-
-
-@dataclass(frozen=True)
-class Question:
-    """A row of the workbook, in the order of its columns."""
-
-    question: str
-    title: str | None
-    details: str | None = None
-    suggestion: str | None = None
-    confidence: float | None = None
-    answer: str | None = None
-    new_name: str | None = None
-    why: str | None = None
-    stands_for: int = 1
-    provider: str | None = None
-    product_id: str | None = None
-    breadcrumb: str | None = None
-    attribute: str | None = None
-    other_provider: str | None = None
-    other_id: str | None = None
-    proposal_id: str | None = None
 
 
 def questions(
@@ -74,7 +53,7 @@ def questions(
         SAMPLE: queue.sample(attribute) if attribute else [],
         BREADCRUMB: queue.breadcrumbs(),
         CATEGORY: queue.categories(),
-        PAIR: queue.pairs(),
+        PAIR: pair_questions(results, queue.everything, limit),
         ATTRIBUTE: queue.attributes(),
         PROPOSAL: queue.proposals(),
     }
@@ -177,37 +156,6 @@ class _Queue:
             for row in crumbs.orderBy(F.desc("doubtful"), "provider", "breadcrumb").limit(self.limit).collect()
         ]
 
-    def pairs(self) -> list[Question]:
-        """One answer settles all the pairs between two entities."""
-        if (matches := self.results.table("matches")) is None:
-            return []
-        offers = self.everything.select(*KEY, "title", "price", "entity_id", "wanted")
-        between = F.sort_array(F.array("left_entity_id", "right_entity_id")).alias("between")
-        pairs = with_sides(matches.where(F.col("decision") == "review"), offers).where("left_wanted or right_wanted")
-        shown = [f"{side}_{name}" for side in SIDES for name in ("provider", "id", "title", "price")]
-        best = F.max(F.struct("score", *shown, "evidence")).alias("best")
-        groups = pairs.groupBy(between).agg(best, F.count("*").alias("pairs"))
-        if (corrections := self.results.table(CORRECTIONS)) is not None:
-            apart = corrections.where((F.col("kind") == PAIR) & (F.col("answer") == NO))
-            apart = apart.select(*KEY, "other_provider", "other_id").toDF(*shown[:2], *shown[4:6])
-            groups = groups.join(with_sides(apart, offers).select(between), "between", "left_anti")
-        likeliest = groups.orderBy(F.desc(F.col("pairs") * F.col("best.score")), "between").limit(self.limit)
-        return [
-            Question(
-                PAIR,
-                title=_priced(row.left_title, row.left_price),
-                details=_priced(row.right_title, row.right_price),
-                confidence=row.score,
-                why=row.evidence,
-                stands_for=row.pairs,
-                provider=row.left_provider,
-                product_id=row.left_id,
-                other_provider=row.right_provider,
-                other_id=row.right_id,
-            )
-            for row in likeliest.select("best.*", "pairs").collect()
-        ]
-
     def proposals(self) -> list[Question]:
         among = self.offers if self.is_filtered else None
         return [
@@ -227,10 +175,6 @@ class _Queue:
 
 def _said(lead: str, text: Column) -> Column:
     return F.when(text != "", F.concat(F.lit(lead), text))
-
-
-def _priced(title: str | None, price: str | None) -> str | None:
-    return f"{title} ({price})" if price else title
 
 
 def _spelled(category: str, results: Results) -> str:
