@@ -100,3 +100,5 @@ class FeedReport:
     notes: tuple[str, ...] = ()
     formats: tuple[str, ...] = ()
     mapping: dict[str, tuple[str, ...]] = field(default_factory=dict)  # our name -> the headers that fill it
+    # When the next of its sales begins or ends (ISO 8601, UTC). From then on the same bytes give other prices.
+    valid_until: str | None = None
