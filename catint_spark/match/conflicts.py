@@ -10,13 +10,22 @@ import pyarrow.compute as pc
 from catint_spark.compute.arrays import Ragged
 from catint_spark.settings.match import CONFLICTS
 from catint_spark.text.hashing import hash_strings, mix
-from catint_spark.text.specs import Specs, amounts_of
+from catint_spark.text.quantities import BASE_UNITS, UNITS
+from catint_spark.text.specs import Specs
 from catint_spark.text.words import Tokens
 
 PACK, ACCESSORY = CONFLICTS.index("pack"), CONFLICTS.index("accessory")
 ACCESSORIES = ["case", "cover", "sleeve", "skin", "pouch", "protector", "charger", "strap", "holder", "mount", "refill"]
 _INCLUDING = ["with", "w", "incl", "including", "includes", "and", "plus"]
 _BITS_PER_VALUE = 4
+
+
+def amounts_of(values: pa.Array) -> tuple[np.ndarray, list[str]]:
+    """The way back from quantities and capacities to numbers: each one's amount, and its base unit."""
+    parts = [value.split() for value in values.to_pylist()]
+    units = [UNITS.get(unit.lower(), (0, 0.001)) for _, unit in parts]
+    amounts = [float(number) * factor for (number, _), (_, factor) in zip(parts, units, strict=True)]
+    return np.array(amounts), [BASE_UNITS[dimension] for dimension, _ in units]
 
 
 def spec_masks(specs: Specs) -> np.ndarray:

@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 from catint_spark.compute.arrays import Ragged
 from catint_spark.match import codes
 from catint_spark.match.columns import as_sets, as_token, batch_of, one_where, rows_of, side_by_side
-from catint_spark.match.conflicts import rounded, spec_masks
+from catint_spark.match.conflicts import amounts_of, rounded, spec_masks
 from catint_spark.match.layout import Layout, states_specs
 from catint_spark.text.hashing import combine, hash_grams, hash_strings
-from catint_spark.text.specs import Specs, amounts_of, find_specs, lengths_of
+from catint_spark.text.specs import Specs, find_specs, lengths_of
 from catint_spark.text.words import Tokens, stem, words_of
 
 GRAM_SIZE = 3

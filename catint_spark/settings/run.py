@@ -15,6 +15,7 @@ def require_language(key: str, language: str) -> None:
 @dataclass(frozen=True)
 class TextSettings:
     language: str = "english"  # the stemmer; "none" leaves words whole
+    vocabulary: tuple[str, ...] = ()  # TOML files with more words for units, packs, colours and the like
 
     def __post_init__(self) -> None:
         require_language("text.language", self.language)
