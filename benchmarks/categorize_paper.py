@@ -9,7 +9,7 @@ from pyspark.sql import DataFrame, SparkSession
 
 from benchmarks.timing import print_table, timed
 from catint_spark.categorize.estimator import Categorizer
-from catint_spark.categorize.model import TARGET
+from catint_spark.categorize.predictions import TARGET
 from catint_spark.categorize.shelves import separation_cost
 from catint_spark.compute.frames import collect
 from catint_spark.engine import spark_session

@@ -48,16 +48,21 @@ def least_usual_confidence(right_answers: np.ndarray) -> float:
     return float(np.quantile(right_answers, UNUSUAL_SHARE)) if len(right_answers) else 0.0
 
 
-def acceptance_threshold(confidences: np.ndarray, precision: float, doubt: float, labels: int) -> float:
+def acceptance_threshold(
+    confidences: np.ndarray, precision: float, doubt: float, labels: int, known: np.ndarray | float = 1.0
+) -> float:
     """The lowest confidence at which these products, accepted from the top, are still right often enough.
 
     The confidences are those of the feed, so a feed that is harder than the master gets a higher threshold.
     Each is first lowered by `doubt`, the standard error of its log odds, which is large when labels are few.
+    That error does not concern the factor `known` in each, the probability that the master has the product's kind.
     """
     if labels < FEWEST_LABELS:
         return NEVER
-    ordered = np.sort(confidences.astype(float))[::-1]
-    expected = np.cumsum(expit(logit(ordered) - doubt)) / np.arange(1, len(ordered) + 1)
+    order = np.argsort(-confidences, kind="stable")
+    ordered = confidences[order].astype(float)
+    known = np.maximum(np.broadcast_to(known, len(order))[order], ordered + 1e-12)
+    expected = np.cumsum(known * expit(logit(ordered / known) - doubt)) / np.arange(1, len(ordered) + 1)
     # A threshold accepts all of a run of equal confidences or none of it.
     good = ordered[(expected >= precision) & np.append(ordered[1:] < ordered[:-1], True)[: len(ordered)]]
     alone = float(expit(logit(precision) + doubt))

@@ -3,21 +3,24 @@
 from dataclasses import asdict, replace
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from catint_spark.categorize.evaluation import Evaluation, evaluate
 from catint_spark.categorize.evidence import SPELLED
 from catint_spark.categorize.labels import Labels, Origin, read_moves, reconcile
-from catint_spark.categorize.model import CATEGORIES, TARGET, CategoryModel, Opinions
+from catint_spark.categorize.model import CATEGORIES, CategoryModel
+from catint_spark.categorize.predictions import TARGET, Predictions
+from catint_spark.categorize.resemblance import TITLE
 from catint_spark.categorize.shelves import NO_SHELF
 from catint_spark.categorize.tree import described
 from catint_spark.compute.blocks import Blocks
 from catint_spark.compute.frames import collect, from_columns, map_batches
 from catint_spark.compute.platform import Shared
 from catint_spark.errors import UserError
+from catint_spark.featurize import feature_inputs
 from catint_spark.learn.learner import MAX_CLASSES, Learner, drawn, held_out, inputs
 from catint_spark.learn.model import Model
 from catint_spark.products import as_products, breadcrumb, key_hash, label
@@ -66,9 +69,9 @@ class Categorizer:
         classes = {TARGET: [described(path) for path in self.labels.categories]}
         learned = self.learner.fit(labelled, {TARGET: F.col("known_category")}, classes)
         sampled = F.col("known_category").isNull() & drawn(key_hash(), self.settings.sample / max(unlabelled, 1))
-        sample = self.with_matches(labelled.where(sampled), products, entities)
-        feed = _opinions(sample, learned) if unlabelled else None
-        self._model = CategoryModel.fit(learned, feed, list(self.labels.categories.values()), self.settings)
+        feed = self.with_matches(labelled.where(sampled), products, entities)
+        sample = _predictions(feed, labelled.dropna(subset=["known_category"]), learned)
+        self._model = CategoryModel.fit(learned, sample, list(self.labels.categories.values()), self.settings)
         return self
 
     def transform(self, products: DataFrame) -> DataFrame:
@@ -147,7 +150,7 @@ def _as_master(frame: DataFrame) -> DataFrame:
 
 
 def _context(products: DataFrame) -> list[Any]:
-    """What `Opinions` and `CategoryModel.answer` read besides the text."""
+    """What `Predictions` and `CategoryModel.answer` read besides the text."""
     shelf = F.when(F.trim(breadcrumb()) != "", F.xxhash64("provider", breadcrumb())).otherwise(NO_SHELF)
     optional = [
         (F.col(name) if name in products.columns else F.lit(None).cast("string")).alias(name)
@@ -156,11 +159,17 @@ def _context(products: DataFrame) -> list[Any]:
     return [shelf.alias("shelf"), *optional]
 
 
-def _opinions(sample: DataFrame, learned: Model) -> Opinions | None:
-    shared = Shared(learned.for_ranking())
-    batches = Blocks.of(sample.select(*inputs(sample, learned), *_context(sample)))
-    parts = batches.sum(lambda batch: [Opinions.of(shared.value, Features(batch, shared.value.language))])
-    if not parts:
-        return None
-    opinions = Opinions(*map(np.concatenate, zip(*parts, strict=True)))
-    return Opinions(*(part[np.argsort(opinions.keys, kind="stable")] for part in opinions))
+def _predictions(feed: DataFrame, master: DataFrame, learned: Model) -> Predictions:
+    """For a sample of the feed and for the master's held-out products, in one pass."""
+    shared = Shared(learned)
+    titles = master.select(key_hash().alias("key"), *feature_inputs(master, [TITLE]), F.lit(True).alias("is_labelled"))
+    rows = feed.select(*inputs(feed, learned), *_context(feed), F.lit(False).alias("is_labelled"))
+
+    def predict(batch: pa.RecordBatch) -> list[Predictions]:
+        sides = {Predictions.held_out: batch["is_labelled"], Predictions.of: pc.invert(batch["is_labelled"])}
+        parts = {read: Features(batch.filter(side), shared.value.language) for read, side in sides.items()}
+        return [read(shared.value, features) for read, features in parts.items() if features.batch.num_rows]
+
+    if not (parts := Blocks.of(rows.unionByName(titles, allowMissingColumns=True)).sum(predict)):
+        raise UserError("fit needs a master, or a taxonomy and some products.")
+    return Predictions.stack(parts)

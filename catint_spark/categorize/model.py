@@ -1,18 +1,20 @@
 """A fitted categorizer: from a batch of products to rows of `categories`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from catint_spark.categorize import decisions
-from catint_spark.categorize.decisions import NO_CATEGORY
 from catint_spark.categorize.evidence import deciding_words
+from catint_spark.categorize.novelty import Novelty
+from catint_spark.categorize.predictions import TARGET, Predictions, category_numbers
 from catint_spark.categorize.shelves import Shelves
 from catint_spark.categorize.tree import NO_NODE, Tree
+from catint_spark.learn.examples import NO_LABEL
 from catint_spark.learn.learner import alternatives
 from catint_spark.learn.model import Model
 from catint_spark.learn.parts import Part
@@ -22,7 +24,6 @@ from catint_spark.schema import KEY
 from catint_spark.settings.categorize import CategorizeSettings
 from catint_spark.text.features import Features
 
-TARGET = "category"
 ALTERNATIVE = pa.struct([("category", pa.string()), ("confidence", pa.float64())])
 CATEGORIES = product_schema(
     ("category", pa.string()),
@@ -37,78 +38,63 @@ CATEGORIES = product_schema(
 )
 
 
-class Opinions(NamedTuple):
-    """What is known of some products before any decision."""
-
-    keys: np.ndarray
-    shelves: np.ndarray
-    matched: np.ndarray  # the category of the master product that each is the same as
-    classes: np.ndarray  # the text's ranking
-    probabilities: np.ndarray
-
-    @staticmethod
-    def of(learned: Model, features: Features) -> "Opinions":
-        batch = features.batch
-        matched = _numbers(batch["matched_category"], learned)
-        return Opinions(batch["key"].to_numpy(), batch["shelf"].to_numpy(), matched, *learned.rank(features)[TARGET])
-
-    @property
-    def by_text(self) -> Ranking:
-        return Ranking(self.classes, self.probabilities)
-
-    def by_shelf(self, tree: Tree, shelves: Shelves) -> Ranking:
-        return decisions.with_evidence(self.by_text, shelves.pull(tree, self.keys, self.shelves, self.by_text))
-
-
-def _numbers(paths: pa.Array, learned: Model) -> np.ndarray:
-    return pc.index_in(paths, pa.array(learned.classes[TARGET])).fill_null(NO_CATEGORY).to_numpy()
-
-
 @dataclass(frozen=True)
 class CategoryModel(Part):
     learned: Model
     shelves: Shelves
+    novelty: Novelty
     ids: list[str | None]  # of each category
     threshold: float  # the confidence from which a product is accepted
     precision: float
 
     @classmethod
     def fit(
-        cls, learned: Model, feed: Opinions | None, ids: list[str | None], settings: CategorizeSettings
+        cls, learned: Model, sample: Predictions, ids: list[str | None], settings: CategorizeSettings
     ) -> "CategoryModel":
-        """`feed` is a sample of the products to categorize. Without one, the master's held-out answers stand in."""
-        held, tree = learned.held_out[TARGET], Tree(learned.classes[TARGET])
-        if feed is None:
-            unshelved, unmatched = np.zeros_like(held.keys), np.full(len(held.keys), NO_CATEGORY)
-            feed = Opinions(held.keys, unshelved, unmatched, held.classes, held.probabilities)
+        """`sample` holds the master's held-out answers, and some products to categorize if there are any."""
+        held, calibration, in_feed = learned.held_out[TARGET], learned.calibrations[TARGET], sample.labels == NO_LABEL
+        novelty = Novelty.fit(sample.titles(in_feed), sample.keys, sample.probabilities[:, 0], calibration.shift)
+        feed = sample.take(np.flatnonzero(in_feed)) if in_feed.any() else sample
         weight = settings.separation_weight
         if weight is None and settings.method in ("nb", "em"):
             weight = 0.0
-        shelves = Shelves.fit(tree, feed.keys, feed.shelves, feed.by_text, weight)
-        confidences = decisions.with_matches(feed.by_shelf(tree, shelves), feed.matched).probabilities[:, 0]
-        doubt = learned.calibrations[TARGET].doubt
-        threshold = decisions.acceptance_threshold(confidences, settings.precision, doubt, len(held.keys))
-        usual = decisions.least_usual_confidence(held.probabilities[held.classes[:, 0] == held.labels, 0])
-        return cls(learned, shelves, ids, max(threshold, min(usual, settings.precision)), settings.precision)
+        shelves = Shelves.fit(Tree(learned.classes[TARGET]), feed.keys, feed.shelves, feed.by_text, weight)
+        model = cls(learned, shelves, novelty, ids, decisions.NEVER, settings.precision)
+        ranking, known = model.weighed(feed)
+        threshold = decisions.acceptance_threshold(
+            ranking.probabilities[:, 0], settings.precision, calibration.doubt, len(held.keys), known
+        )
+        if not novelty.share:
+            usual = decisions.least_usual_confidence(held.probabilities[held.classes[:, 0] == held.labels, 0])
+            threshold = max(threshold, min(usual, settings.precision))
+        return replace(model, threshold=threshold)
 
     @cached_property
     def tree(self) -> Tree:
         return Tree(self.learned.classes[TARGET])
 
+    def weighed(self, found: Predictions) -> tuple[Ranking, np.ndarray]:
+        """The ranking by all evidence, and the probability that each product is of one of the master's kinds."""
+        known = self.novelty.known(found.titles(np.isin(found.keys, self.novelty.counted)), found.probabilities[:, 0])
+        pull = self.shelves.pull(self.tree, found.keys, found.shelves, found.by_text)
+        classes, probabilities = decisions.with_evidence(found.by_text, pull)
+        ranking = Ranking(classes, probabilities * known[:, None].astype(np.float32))
+        return decisions.with_matches(ranking, found.matched), known
+
     def answer(self, batch: pa.RecordBatch) -> dict[str, Any]:
         """Columns of `CATEGORIES`."""
         features, paths = Features(batch, self.learned.language), pa.array(self.tree.paths)
-        opinions = Opinions.of(self.learned, features)
-        ranking = decisions.with_matches(opinions.by_shelf(self.tree, self.shelves), opinions.matched)
-        ranking = decisions.steadied(ranking, _numbers(batch["stored_category"], self.learned))
+        found = Predictions.of(self.learned, features)
+        ranking, known = self.weighed(found)
+        ranking = decisions.steadied(ranking, category_numbers(batch["stored_category"], self.learned))
         best, confidence = ranking.classes[:, 0], ranking.probabilities[:, 0].astype(float)
         words = deciding_words(self.learned, features, best)
-        is_matched = best == opinions.matched
+        is_matched = best == found.matched
         # A best guess that nothing speaks for is no category at all, however far it leads.
         fits = is_matched | (pc.list_value_length(words).to_numpy() > 0)
         accepted = fits & (confidence >= self.threshold) & batch["may_accept"].to_numpy(zero_copy_only=False)
         safe = np.where(accepted, best, self.tree.safe_nodes(ranking, self._safe_confidence))
-        basis = np.select([is_matched, ~fits, best != opinions.classes[:, 0]], [1, 2, 3], 0)
+        basis = np.select([is_matched, ~fits, known < 0.5, best != found.classes[:, 0]], [1, 2, 3, 4], 0)
         return {name: batch[name] for name in (*KEY, "breadcrumb")} | {
             "category": paths.take(best),
             "category_id": pa.array(self.ids, pa.string()).take(best),
@@ -117,7 +103,7 @@ class CategoryModel(Part):
             "safe_category": paths.take(pa.array(safe, mask=(safe == NO_NODE) | ~fits)),
             "alternatives": alternatives(paths, ranking, ALTERNATIVE),
             "evidence": words,
-            "basis": pa.array(["text", "match", "nothing", "context"]).take(basis),
+            "basis": pa.array(["text", "match", "nothing", "unlike", "context"]).take(basis),
         }
 
     @property
@@ -127,9 +113,9 @@ class CategoryModel(Part):
     def state(self) -> dict[str, Any]:
         """For `model_table`."""
         own = {"ids": self.ids, "threshold": self.threshold, "precision": self.precision}
-        return self.learned.state() | self.shelves.arrays("shelves") | own
+        return self.learned.state() | self.shelves.arrays("shelves") | self.novelty.arrays("novelty") | own
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "CategoryModel":
-        shelves = Shelves.from_arrays(state, "shelves")
-        return cls(Model.from_state(state), shelves, state["ids"], state["threshold"], state["precision"])
+        parts = Shelves.from_arrays(state, "shelves"), Novelty.from_arrays(state, "novelty")
+        return cls(Model.from_state(state), *parts, state["ids"], state["threshold"], state["precision"])

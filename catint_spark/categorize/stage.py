@@ -8,7 +8,7 @@ from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from catint_spark.categorize.estimator import Categorizer
-from catint_spark.categorize.model import TARGET
+from catint_spark.categorize.predictions import TARGET
 from catint_spark.compute.frames import collect
 from catint_spark.compute.models import model_table, read_model
 from catint_spark.compute.platform import materialize
@@ -38,6 +38,7 @@ def fit(catalog: Catalog) -> StageResult:
         "method": catalog.settings.categorize.method,
         "categories": len(model.ids),
         "separation_weight": round(model.shelves.weight, 3),
+        "other_kinds": round(model.novelty.share, 3),
         "threshold": round(model.threshold, 4),
         "held_out_accuracy": evaluation.accuracy and round(evaluation.accuracy, 4),
     }

@@ -35,6 +35,11 @@ class Ragged:
         raw = string_bytes(column)
         return cls(raw.values.view(dtype), raw.offsets // np.dtype(dtype).itemsize)
 
+    @classmethod
+    def stack(cls, parts: Iterable["Ragged"]) -> "Ragged":
+        values, lengths = zip(*((part.values, part.lengths) for part in parts), strict=True)
+        return cls.from_lengths(np.concatenate(values), np.concatenate(lengths))
+
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
