@@ -24,6 +24,7 @@ LEAST_SHARE = 0.002  # of other kinds, where the feed shows none
 UNSEEN_SHARE = 0.02  # where there is no feed to look at
 MAX_CASES = 20_000  # of the master, and of the feed
 ANCHOR = 0.4  # where this share of the master lies, the most typical, the feed is taken to be of known kinds
+ANCHOR_DOUBT = 0.02  # the most that a product like its most typical twentieth is doubted
 MAX_STYLE = 0.3  # of the weights: how far another shop's way of writing may move all of its products
 
 
@@ -57,7 +58,9 @@ class Novelty(Part):
         share = float(np.clip(share, LEAST_SHARE, 1 - 0.5 / feed.sum()))
         # Where nearly all is of other kinds, most of it is far off, and the scores part the two more sharply.
         slope = 1 + 0.45 * share**4
-        return cls(counts, counted, slope * AGAINST_FEED, _bias(slope * scores[feed], share), share)
+        # Where the two lie far apart, a share that is a little too high would otherwise put every product in doubt.
+        highest = logit(ANCHOR_DOUBT) - slope * np.quantile(scores[master], 0.05)
+        return cls(counts, counted, slope * AGAINST_FEED, min(_bias(slope * scores[feed], share), highest), share)
 
     def known(self, titles: Titles, confidences: np.ndarray) -> np.ndarray:
         """The probability that each product is of one of the master's kinds."""

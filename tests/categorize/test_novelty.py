@@ -52,6 +52,7 @@ def test_with_a_third_of_the_categories_hidden_the_accepted_are_still_right(spar
     fitted = Categorizer().fit(products.where((F.col("provider") == "master") & F.col("category").isin(kept)), feed)
     rows = collect(fitted.transform(feed)).to_pandas().merge(catalog.drop(["category"]).to_pandas(), on=KEY)
     accepted, fits = rows.decision == "accepted", rows.true_category.isin(kept)
-    assert fitted.model.novelty.share == pytest.approx(1 - fits.mean(), abs=0.1)
+    # Some hidden products read like kept ones, so the estimate is a lower bound.
+    assert 0.5 * (~fits).mean() < fitted.model.novelty.share < (~fits).mean()
     assert (rows.category == rows.true_category)[accepted].mean() > 0.92
     assert accepted[fits].mean() > 0.5
