@@ -18,14 +18,14 @@ TOKEN_COLUMNS = 2**22
 
 @dataclass(frozen=True)
 class TokenSpace:
-    """Turns a batch's text into unweighted tokens, without the brands, for the distances that count tokens."""
+    """A batch's text as unweighted tokens, without brands and quantities, for the distances that count tokens."""
 
-    brands: np.ndarray  # hashes
+    left_out: np.ndarray  # hashes
     bigrams: bool
     in_order: bool  # for edit distance a row's values are its tokens; otherwise its columns are
 
     def vectors(self, features: Features) -> csr_array:
-        texts = [stems.filter(~np.isin(stems.values, self.brands)) for stems in stems_of(features)]
+        texts = [stems.filter(~np.isin(stems.values, self.left_out)) for stems in stems_of(features)]
         if self.bigrams and not self.in_order:
             texts += map(bigrams_of, texts.copy())
         rows = np.concatenate([text.rows() for text in texts])

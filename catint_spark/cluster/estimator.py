@@ -20,6 +20,7 @@ from catint_spark.schema import KEY
 from catint_spark.settings.cluster import ClusterSettings
 from catint_spark.settings.run import TextSettings
 from catint_spark.text.features import Features
+from catint_spark.text.vocabulary import load_vocabulary
 
 MEMBERSHIP = pa.struct([("cluster_id", pa.int32()), ("membership", pa.float32())])
 CLUSTERS = product_schema(("cluster_id", pa.int32()), ("memberships", pa.list_(MEMBERSHIP)))
@@ -35,6 +36,7 @@ class Clusterer:
     def __init__(self, settings: ClusterSettings | None = None, text: TextSettings | None = None) -> None:
         self.settings = settings or ClusterSettings()
         self.language = (text or TextSettings()).language
+        self.vocabulary_files = text.vocabulary if text else ()
 
     def fit(self, products: DataFrame, size: int | None = None) -> "Clusterer":
         """Giving the number of products saves counting them."""
@@ -42,7 +44,9 @@ class Clusterer:
         if not size:
             raise UserError("There are no products to cluster.")
         check_size(self.settings, size)
-        fitting = Fitting(as_products(products), size, self.settings, self.language)
+        fitting = Fitting(
+            as_products(products), size, self.settings, self.language, load_vocabulary(self.vocabulary_files)
+        )
         self.model, clusters = _numbered_by_size(fitting.model(), fitting.sample)
         described = Phrases.of(fitting.sample, fitting.lexicon).describe(clusters, self.model.count)
         names = {

@@ -1,16 +1,19 @@
 """What a sample of products says about each word: is it a maker, an attribute, or a kind of product?"""
 
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from catint_spark.compute.arrays import Ragged
+from catint_spark.compute.arrays import Ragged, group_offsets
 from catint_spark.text.features import Channel, Features
-from catint_spark.text.specs import COLOURS
+from catint_spark.text.phrasing import Phrasing, phrased_words
+from catint_spark.text.quantities import quantities_in
+from catint_spark.text.word_classes import KINDS, WordClass, classes_of, is_in
+from catint_spark.text.words import Tokens
 
 FIELDS = ("title", "description")
 MAX_WORDS = 60  # of each field; a long description goes on to delivery and care
@@ -18,9 +21,7 @@ BRAND_SHARE = 0.6  # of a word's products must use it as their brand
 KIND_SHARE = 0.25  # a word names a kind of product if it is so often the noun of an opening phrase
 PARTNER_SHARE = 0.9  # two words that meet this often are one name
 HEAD_FIRST_LANGUAGES = {"catalan", "french", "indonesian", "italian", "portuguese", "romanian", "spanish"}
-# What follows the opening phrase: "Face wash| - neem", "Jumper| in soft wool".
-_AFTER_PHRASE = r"\s[-–|/]\s|[(:;]|\s(for|with|in|from|by|made)\s"
-_PHRASE_ENDS = {"title": rf"(?is)({_AFTER_PHRASE}|,\D).*", "description": rf"(?is)({_AFTER_PHRASE}|\.\D).*"}
+MEASURE_SHARE = 0.5  # of a word's uses must be in a quantity or a pack count for it to be one
 
 
 def columns_of(hashes: Ragged, vocabulary: np.ndarray) -> Ragged:
@@ -55,6 +56,26 @@ def pair_starts(tokens: Ragged) -> Ragged:
     return Ragged.ranges(tokens.offsets[:-1], np.maximum(tokens.lengths - 1, 0))
 
 
+class Reading(NamedTuple):
+    """The words of one field of some products, without their quantities and pack counts."""
+
+    phrasing: Phrasing
+    stems: Ragged
+    heads: Ragged  # the place of the noun that says what the product is, if there is one
+
+    @classmethod
+    def of(cls, features: Features, field: str) -> "Reading":
+        marked = phrased_words(features.batch[field], sentences=field != "title")
+        marked = Tokens(opening(marked.ids, 2 * MAX_WORDS), marked.vocabulary)
+        rest = quantities_in(marked, features.vocabulary).rest if len(marked.vocabulary) else marked
+        phrasing = Phrasing.of(rest, features.vocabulary)
+        return cls(phrasing, features.stems(phrasing.words), phrasing.heads(features.language in HEAD_FIRST_LANGUAGES))
+
+    @property
+    def head_stems(self) -> Ragged:
+        return self.heads.with_values(self.stems.values[self.heads.values])
+
+
 @dataclass(frozen=True)
 class Lexicon:
     """Arrays with one entry for each distinct stem."""
@@ -64,6 +85,9 @@ class Lexicon:
     is_brand: np.ndarray  # by the brand column
     seems_brand: np.ndarray  # by opening the titles of products that have no brand
     is_attribute: np.ndarray  # it describes products of many kinds, as a colour does
+    is_measure: np.ndarray  # it is part of a quantity or a pack count ("500g", "ml", "6s"), or "and"
+    classes: np.ndarray  # the bits of `WordClass` of its commonest spelling
+    readings: list[Reading]  # not by stem: the sample's `FIELDS`
 
     @property
     def any_brand(self) -> np.ndarray:
@@ -74,17 +98,21 @@ class Lexicon:
 
 
 def learn_lexicon(features: Features, remove_brands: bool = True) -> Lexicon:
-    texts = stems_of(features)
+    texts, readings = stems_of(features), [Reading.of(features, field) for field in FIELDS]
     stems = np.unique(np.concatenate([text.values for text in texts]))
-    counts, colours = count_terms(texts, stems), _colours(features.language)
-    products, is_colour = holders(counts), np.isin(stems, colours)
-    head_share = holders(count_terms([_heads(features, field, colours) for field in FIELDS], stems)) / (products + 2)
+    counts, classes = count_terms(texts, stems), _classes(features, stems)
+    products, is_colour = holders(counts), is_in(classes, WordClass.COLOURS)
+    unmeasured = holders(count_terms([reading.stems for reading in readings], stems))
+    heads = holders(count_terms([reading.head_stems for reading in readings], stems))
+    head_share, nothing = np.minimum(heads, products) / (products + 2), np.zeros_like(is_colour)
+    is_measure = (unmeasured <= (1 - MEASURE_SHARE) * products) & ~is_in(classes, KINDS)
+    lexicon = Lexicon(stems, head_share, nothing, nothing, is_colour, is_measure, classes, readings)
     if not remove_brands:
-        return Lexicon(stems, head_share, np.zeros_like(is_colour), np.zeros_like(is_colour), is_colour)
+        return lexicon
     given, guessed = (holders(count_terms([words], stems).multiply(counts).tocsr()) for words in own_brands(features))
     is_brand = given > BRAND_SHARE * products
     leads = (given + guessed > BRAND_SHARE * products) & ~is_brand & (head_share < KIND_SHARE)
-    return Lexicon(stems, head_share, is_brand, _with_partners(leads, texts[0], stems), is_colour)
+    return replace(lexicon, is_brand=is_brand, seems_brand=_with_partners(leads, texts[0], stems))
 
 
 def own_brands(features: Features) -> tuple[Ragged, Ragged]:
@@ -94,24 +122,34 @@ def own_brands(features: Features) -> tuple[Ragged, Ragged]:
     return brands, leading.filter((brands.lengths == 0)[leading.rows()])
 
 
+def brands_held(features: Features, lexicon: Lexicon) -> csr_array:
+    """(products, brands), 0 or 1. A product without a brand has each word that opens some title and is not common."""
+    given, (phrasing, titles, _) = own_brands(features)[0], lexicon.readings[0]
+    guessed = opening(
+        titles.filter(~is_in(phrasing.classes, WordClass.PACKAGING)), features.language not in HEAD_FIRST_LANGUAGES
+    )
+    whole = given.with_values(given.sums()[given.rows()])
+    unknown = lexicon.stems[(lexicon.classes == 0) & (lexicon.head_share < KIND_SHARE)]
+    words = titles.filter(
+        np.isin(titles.values, np.intersect1d(guessed.values, unknown)) & (given.lengths == 0)[titles.rows()]
+    )
+    return count_terms([whole, words], np.union1d(whole.values, words.values)).sign()
+
+
 def stems_in(texts: pa.Array, language: str) -> Ragged:
     return Features(pa.RecordBatch.from_pydict({"text": texts}), language).hashes(Channel("text", "stems"))
 
 
-@cache
-def _colours(language: str) -> np.ndarray:
-    return stems_in(pa.array(list(COLOURS)), language).values
-
-
-def _heads(features: Features, field: str, colours: np.ndarray) -> Ragged:
-    """The noun of each text's opening phrase."""
-    phrases = pc.replace_substring_regex(features.batch[field], _PHRASE_ENDS[field], "")
-    batch = pa.RecordBatch.from_pydict({field: phrases, "language": features.batch["language"]})
-    stems = Features(batch, features.language).hashes(Channel(field, "stems"))
-    stems = stems.filter(~np.isin(stems.values, colours))
-    if features.language in HEAD_FIRST_LANGUAGES:
-        return opening(stems, 1)
-    return stems.filter(stems.positions() == stems.lengths[stems.rows()] - 1)
+def _classes(features: Features, stems: np.ndarray) -> np.ndarray:
+    """The class of each stem's commonest spelling: "short" is no kind of product, and "shorts" is."""
+    spellings = [features.words(field) for field in FIELDS]
+    found = np.concatenate(
+        [classes_of(words.vocabulary, features.vocabulary)[opening(words.ids).values] for words in spellings]
+    )
+    places = np.searchsorted(stems, np.concatenate([text.values for text in stems_of(features)]))
+    cells, uses = np.unique(places * 256 + found, return_counts=True)
+    commonest = cells[np.lexsort((-uses, cells // 256))]
+    return (commonest[group_offsets(commonest // 256)[:-1]] % 256).astype(np.uint8)
 
 
 def _with_partners(is_brand: np.ndarray, titles: Ragged, stems: np.ndarray) -> np.ndarray:

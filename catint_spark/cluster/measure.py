@@ -27,7 +27,7 @@ def measure_clusters(
         measures |= label_measures(csr_array((cells["count"].to_numpy(), (cells["cluster_id"].to_numpy(), columns))))
     sample = Features(collect_sample(rows, SAMPLE_SIZE / max(size, 1), "cluster_id"), language)
     if sample.batch.num_rows:
-        as_terms = ClusterSettings(bigrams=settings.bigrams)
+        as_terms = ClusterSettings(bigrams=settings.bigrams, implied_kinds=False)
         _, vectors = learn_space(sample, learn_lexicon(sample, settings.remove_brands), as_terms)
         measures |= top_feature_measures(vectors.sign(), sample.batch["cluster_id"].to_numpy())
     return measures

@@ -21,6 +21,7 @@ from catint_spark.compute.platform import Shared
 from catint_spark.errors import UserError
 from catint_spark.settings.cluster import CENTROID_DISTANCES, ClusterSettings
 from catint_spark.text.features import Features
+from catint_spark.text.vocabulary import Vocabulary
 
 TREE_LIMIT = 5_000  # products whose distances fit in one matrix
 RELATION_LIMIT = 50_000  # products whose pairs are all compared, a block at a time
@@ -72,11 +73,12 @@ class Fitting:
     size: int
     settings: ClusterSettings
     language: str
+    vocabulary: Vocabulary | None = None
 
     @cached_property
     def sample(self) -> Features:
         share = 1 if is_cut_at_level(self.settings) else SAMPLE_SIZE / self.size
-        return Features(collect_sample(self.products, share), self.language)
+        return Features(collect_sample(self.products, share), self.language, self.vocabulary)
 
     @cached_property
     def lexicon(self) -> Lexicon:
@@ -120,7 +122,9 @@ class Fitting:
         if settings.distance in CENTROID_DISTANCES:
             space, vectors = learn_space(self.sample, lexicon, settings)
         else:
-            space = TokenSpace(lexicon.stems[lexicon.any_brand], settings.bigrams, settings.distance == "edit")
+            space = TokenSpace(
+                lexicon.stems[lexicon.any_brand | lexicon.is_measure], settings.bigrams, settings.distance == "edit"
+            )
             vectors = space.vectors(self.sample)
         _, rows, sizes = np.unique(fingerprints(vectors), return_index=True, return_counts=True)
         return space, Exemplars(vectors[rows], settings.distance), sizes

@@ -5,6 +5,7 @@ A phrase is judged as the association rule "a product with this phrase belongs t
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -13,16 +14,21 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from catint_spark.cluster.centroids import one_hot
-from catint_spark.cluster.lexicon import FIELDS, Lexicon, holders, opening, stems_of
+from catint_spark.cluster.lexicon import Lexicon, brands_held, holders
+from catint_spark.cluster.running_text import RunningText
 from catint_spark.compute.arrays import Ragged, group_offsets
 from catint_spark.text.features import Features
-from catint_spark.text.hashing import combine
+from catint_spark.text.word_classes import KINDS, MODIFIERS, WordClass, is_in
 
-LONGEST_PHRASE = 3
 LENGTH_BONUS = 0.15  # for each further word: "washing machine" beats an equally telling "machine"
+HEAD_SHARE = 0.45  # of the products that hold a kind's name are of that kind
+ONE_BRAND = 0.8
+CUT_WORD = 4  # letters
+COMPLETE_SHARE = 0.7  # a longer name that so many of a name's products hold is the whole of it
 CANDIDATES = 24
 TOP_TERMS = 8
-UNNAMED = "Other"
+UNNAMED, REST = "Other", "More"
+NAMED_SHARE = 0.3  # a name that fewer of a group's products hold says that there is more
 INITIALS = "[b-df-hj-np-tv-xz]+"  # a word with no vowel
 FUNCTION_WORDS = "a|an|and|at|by|de|der|des|du|en|et|for|from|in|is|la|le|mit|of|on|or|the|to|und|with"
 
@@ -32,7 +38,7 @@ class Rule(NamedTuple):
     support: float  # of all products, the share that hold the term and are in the group
     confidence: float  # of the products that hold the term, the share in the group
     coverage: float  # of the group, the share that hold the term
-    head_share: float  # how often its last word names a kind of product
+    head_share: float  # how often it says what its product is
 
     @property
     def strength(self) -> float:
@@ -55,9 +61,12 @@ class Phrases:
 
     hashes: np.ndarray
     held: csr_array  # (products, phrases), 0 or 1
+    as_head: csr_array  # the same, where the phrase ends in the noun that says what the product is
+    brands: csr_array  # (products, words that may be brands), 0 or 1
     lengths: np.ndarray
-    head_share: np.ndarray
+    head_share: np.ndarray  # of the products that hold it, the share that do so as their head
     early_share: np.ndarray  # how often it is among a text's first three words
+    classes: Ragged  # the bits of `WordClass` for each of its words
     starts: Ragged  # where in `words` it occurs
     words: pa.DictionaryArray
     products: np.ndarray  # how many hold it, among the products that its rules are judged on
@@ -65,33 +74,69 @@ class Phrases:
 
     @classmethod
     def of(cls, features: Features, lexicon: Lexicon) -> "Phrases":
-        text, words = _running_text(features), _spelled_text(features)
-        places, positions = lexicon.places(text), text.positions()
-        is_word, is_filler, is_letter = (_matches(words, kind) for kind in (r"\D+", FUNCTION_WORDS, "[a-z]"))
-        unusable_before = np.append(0, np.cumsum(~is_word | (lexicon.any_brand | lexicon.is_attribute)[places]))
-        starts, ends, hashes = _runs(text)
-        is_usable = (unusable_before[ends] == unusable_before[starts]) & ~is_filler[starts]
-        kept = np.flatnonzero(is_usable & ~(is_filler | is_letter)[ends - 1])
+        """The phrases of the sample that `lexicon` was learned from."""
+        text, size = RunningText.of(lexicon.readings), features.batch.num_rows
+        starts, ends, hashes = text.runs()
+        kept = np.flatnonzero(_could_name(text, lexicon, starts, ends))
         kept = kept[np.argsort(hashes[kept], kind="stable")]
         found = Ragged(starts[kept], group_offsets(hashes[kept]))
-        first, size = kept[found.offsets[:-1]], features.batch.num_rows
-        held = found.with_values(text.rows()[found.values] % size).counts(size).sign().T.tocsr()
+        first, owners = kept[found.offsets[:-1]], found.with_values(text.stems.rows()[found.values] % size)
+        held, as_head = (
+            rows.counts(size).sign().T.tocsr() for rows in (owners, owners.filter(text.ends_head[ends[kept] - 1]))
+        )
+        spans = Ragged.ranges(starts[first], ends[first] - starts[first])
         return cls(
             hashes=hashes[first],
             held=held,
-            lengths=ends[first] - starts[first],
-            head_share=lexicon.head_share[places[ends[first] - 1]],
-            early_share=np.bincount(found.rows(), positions[found.values] < 3, len(found)) / found.lengths,
+            as_head=as_head,
+            brands=brands_held(features, lexicon),
+            lengths=spans.lengths,
+            head_share=holders(as_head) / (holders(held) + 1),
+            early_share=np.bincount(found.rows(), text.stems.positions()[found.values] < 3, len(found)) / found.lengths,
+            classes=spans.with_values(text.classes[spans.values]),
             starts=found,
-            words=words,
+            words=text.words,
             products=holders(held),
             scope=size,
         )
 
     @property
+    def is_known(self) -> np.ndarray:
+        """Whether the vocabulary has all of a phrase's words."""
+        return self.classes.filter(self.classes.values == 0).lengths == 0
+
+    @cached_property
+    def brand_share(self) -> np.ndarray:
+        """The largest share of a phrase's products that have one brand."""
+        together = csr_array(self.held.T @ self.brands)
+        return together.max(axis=1).toarray().ravel() / holders(self.held) if together.nnz else 0 * self.head_share
+
+    @cached_property
+    def names_kind(self) -> np.ndarray:
+        """Whether each could be a category: it mostly says what its products are, and is no trade name or praise."""
+        is_praise = self.classes.values[self.classes.offsets[:-1]] == WordClass.QUALITIES.value
+        # Only its use by several brands shows that an unknown word is a common noun, unless the shop has just one.
+        has_one_brand = holders(self.brands).max(initial=0) >= ONE_BRAND * self.brands.shape[0]
+        is_generic = self.is_known | (self.brand_share < ONE_BRAND) | has_one_brand
+        return (self.head_share >= HEAD_SHARE) & is_generic & ~is_praise
+
+    def is_abbreviated(self, phrases: np.ndarray) -> np.ndarray:
+        """Whether each is only initials, or has a cut word: "liq detergent" where others say "liquid detergent"."""
+        classes = self.classes.take(phrases).to_list().to_pylist()
+        return np.array(
+            [_is_abbreviated(*phrase, self._pairs) for phrase in zip(self.spell(phrases), classes, strict=True)], bool
+        )
+
+    def first_word_in(self, wanted: WordClass) -> np.ndarray:
+        return is_in(self.classes.values[self.classes.offsets[:-1]], wanted)
+
+    def last_word_in(self, wanted: WordClass) -> np.ndarray:
+        return is_in(self.classes.values[self.classes.offsets[1:] - 1], wanted)
+
+    @property
     def appeal(self) -> np.ndarray:
         """How well each phrase would read as a name."""
-        return (1 + LENGTH_BONUS * (self.lengths - 1)) * np.cbrt(0.15 + self.head_share)
+        return (1 + LENGTH_BONUS * (self.lengths - 1)) * np.sqrt(0.05 + self.head_share)
 
     def describe(self, groups: np.ndarray, count: int, leading: np.ndarray | None = None) -> list[Description]:
         """Describe groups 0 to `count - 1`. groups: (products,), negative for a product that is in none.
@@ -109,8 +154,22 @@ class Phrases:
         phrases, hits = cells.col[best.values], cells.data[best.values].astype(float)
         shares = hits / self.scope, hits / products[best.values], hits / sizes[best.values], self.head_share[phrases]
         rules = list(map(Rule, self.spell(phrases), *(share.tolist() for share in shares)))
-        distinct = [_distinct(rules[start:end]) for start, end in zip(best.offsets, best.offsets[1:], strict=False)]
+        spans = zip(best.offsets, best.offsets[1:], strict=False)
+        distinct = [_distinct(self._completed(rules[start:end], phrases[start:end])) for start, end in spans]
         return [Description(_name(group), group) for group in distinct]
+
+    def _completed(self, rules: list[Rule], phrases: np.ndarray) -> list[Rule]:
+        """The rules of these phrases, with "lip balm" before "balm" if nearly all the balms are that."""
+        for place, rule in enumerate(rules[1:], 1):
+            is_longer = rule.term.endswith(" " + rules[0].term) or rule.term.startswith(rules[0].term + " ")
+            is_usual = is_longer and rule.coverage >= COMPLETE_SHARE * rules[0].coverage
+            if is_usual and self.names_kind[phrases[place]] and not self.is_abbreviated(phrases[[place]])[0]:
+                return [rule, *rules]
+        return rules
+
+    @cached_property
+    def _pairs(self) -> pa.Array:
+        return pa.array(self.spell(np.flatnonzero(self.lengths == 2)), pa.string())
 
     def spell(self, phrases: np.ndarray) -> list[str]:
         """The commonest spelling among each phrase's first occurrences."""
@@ -128,39 +187,32 @@ def _matches(words: pa.DictionaryArray, pattern: str) -> np.ndarray:
     return matches.to_numpy(zero_copy_only=False)[words.indices.to_numpy()]
 
 
-def first_phrase_held(features: Features, hashes: np.ndarray) -> np.ndarray:
-    """For each product, the place of the first of these phrases that it holds, or -1."""
-    text = _running_text(features)
-    starts, _, found = _runs(text)
-    owners, first = text.rows()[starts] % features.batch.num_rows, np.full(features.batch.num_rows, -1)
-    for place in reversed(range(len(hashes))):
-        first[owners[found == hashes[place]]] = place
-    return first
+def _is_abbreviated(phrase: str, classes: list[int], pairs: pa.Array) -> bool:
+    words = phrase.split()
+    in_full = [
+        " ".join(
+            rf"{word}\w\w+" if place == cut else word for place, word in enumerate(words) if start <= place <= start + 1
+        )
+        for cut in range(len(words))
+        for start in range(max(cut - 1, 0), min(cut + 1, len(words) - 1))
+        if len(words[cut]) <= CUT_WORD and not classes[cut]
+    ]
+    is_cut = bool(in_full) and pc.any(pc.match_substring_regex(pairs, f"^({'|'.join(in_full)})$")).as_py()
+    return bool(is_cut or re.fullmatch(f"{INITIALS}|[a-z]{{2}}", phrase))
 
 
-def _running_text(features: Features) -> Ragged:
-    """The stems of every title, and then of every description."""
-    texts = stems_of(features)
-    values, lengths = [text.values for text in texts], [text.lengths for text in texts]
-    return Ragged.from_lengths(np.concatenate(values), np.concatenate(lengths))
-
-
-def _spelled_text(features: Features) -> pa.DictionaryArray:
-    """The word behind each stem of the running text."""
-    texts = [features.words(field) for field in FIELDS]
-    spelled = [words.vocabulary.cast(pa.string()).take(opening(words.ids).values) for words in texts]
-    return pa.concat_arrays(spelled).dictionary_encode()
-
-
-def _runs(text: Ragged) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The start, end and hash of each run of up to `LONGEST_PHRASE` stems."""
-    remaining = text.lengths[text.rows()] - text.positions()
-    runs = [(np.arange(len(remaining)), np.arange(len(remaining)) + 1, text.values.astype(np.uint64))]
-    for length in range(1, LONGEST_PHRASE):
-        starts, ends, hashes = (side[remaining[runs[-1][0]] > length] for side in runs[-1])
-        runs.append((starts, ends + 1, combine(hashes, text.values[ends])))
-    starts, ends, hashes = map(np.concatenate, zip(*runs, strict=True))
-    return starts, ends, hashes
+def _could_name(text: RunningText, lexicon: Lexicon, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """Whether each run of words could be a name: it has no number, brand or attribute, and it may end in a noun."""
+    is_filler, is_letter = (_matches(text.words, kind) for kind in (FUNCTION_WORDS, "[a-z]"))
+    is_other = np.isin(text.stems.values, lexicon.stems[lexicon.any_brand | lexicon.is_attribute | lexicon.is_measure])
+    unusable_before = np.append(0, np.cumsum(~text.is_word | is_other))
+    last, is_one_word = ends - 1, ends - starts == 1
+    is_modifier = is_in(text.classes, MODIFIERS) & ~is_in(text.classes, KINDS)
+    # "Duvet set" and "coffee maker" are names, and "set", "value pack" and "maker" are not.
+    is_form = is_in(text.classes, WordClass.FORMS) & ~is_in(text.classes, KINDS)
+    is_vague = (is_modifier & ~text.ends_head)[last] | (is_one_word & (is_modifier | is_form)[last])
+    is_cut = is_filler[starts] | (is_filler | is_letter)[last] | is_in(text.classes[starts], WordClass.PACKAGING)
+    return (unusable_before[ends] == unusable_before[starts]) & ~is_vague & ~is_cut
 
 
 def _distinct(rules: list[Rule]) -> list[Rule]:
@@ -181,17 +233,25 @@ def _name(rules: list[Rule]) -> str:
         return UNNAMED
     first, said = rules[0], set(rules[0].term.split())
     others = [
-        rule.term
+        rule
         for rule in rules[1:]
         if first.coverage < 0.6
         and first.coverage / 2 <= rule.coverage <= 1.1 - first.coverage
         and min(rule.head_share, rule.confidence) >= 0.4
         and said.isdisjoint(rule.term.split())
     ]
-    return " & ".join(" ".join(map(_capitalized, term.split())) for term in [first.term, *others[:1]])
+    named = [first, *others[:1]]
+    rest = [REST] if sum(rule.coverage for rule in named) < NAMED_SHARE else []
+    return " & ".join([title_of(rule.term) for rule in named] + rest)
+
+
+def title_of(phrase: str) -> str:
+    return " ".join(map(_capitalized, phrase.split()))
 
 
 def _capitalized(word: str) -> str:
     if re.fullmatch(FUNCTION_WORDS, word):
         return word
+    if word in ("mens", "womens", "childrens"):
+        return word[:-1].capitalize() + "'s"
     return word.upper() if re.fullmatch(INITIALS, word) else word.capitalize()

@@ -18,6 +18,7 @@ MAX_PIECES = 400
 PRODUCTS_PER_PIECE = 4
 FEW_CLUSTERS = 5  # so few can be missed by merging, which commits early to some other likeness, and are cheap to seed
 SEED_ROUNDS = 8
+LEAST_EXPLAINED = 0.4  # of what all the pieces gain
 SAME = 1e-4  # a smaller cosine distance is rounding
 
 
@@ -85,10 +86,13 @@ class Pieces:
         """The number of clusters after which a further split gains markedly less than the last one did.
 
         Only gains above the average count. The first few always differ much, so a later drop weighs more.
+        In a catalog of very many kinds, the drop after the first few says nothing, since they explain so little.
         """
         gains = np.append(np.sort(self.merges.heights)[::-1], 0)
         large = np.flatnonzero(gains >= max(gains.mean(), SAME))
         drops = (gains[large] / (gains[large + 1] + SAME) - 1) * np.sqrt(large + 1)
+        explained = np.cumsum(gains[large])
+        drops[explained < min(LEAST_EXPLAINED * gains.sum(), explained.max(initial=0))] = -np.inf
         return int(drops.argmax()) + 2 if len(large) else 1
 
     def centroids(self, k: int, spherical: bool = True, iterations: int = 20) -> tuple[Centroids, float]:

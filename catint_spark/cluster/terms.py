@@ -6,11 +6,21 @@ import numpy as np
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from catint_spark.cluster.lexicon import FIELDS, Lexicon, columns_of, count_terms, holders, pair_starts, stems_of
+from catint_spark.cluster.lexicon import (
+    FIELDS,
+    KIND_SHARE,
+    Lexicon,
+    columns_of,
+    count_terms,
+    holders,
+    pair_starts,
+    stems_of,
+)
 from catint_spark.compute.arrays import Ragged, unit_rows
 from catint_spark.settings.cluster import ClusterSettings
 from catint_spark.text.features import Channel, Features
 from catint_spark.text.hashing import combine, hash_strings
+from catint_spark.text.word_classes import KINDS, MODIFIERS, is_in
 
 CHANNELS = [Channel(field, "stems") for field in FIELDS]
 MAX_TERMS = 16_384  # keeps dense centroids small
@@ -21,6 +31,11 @@ IDF_FLOOR = 0.5  # among few kinds, the name of each is a common word
 # A guessed brand or an attribute may yet be the kind, as in "orange juice", so it is not dropped outright.
 DAMPED = 0.3
 FAMILY_LETTERS = 3
+MODIFIER_WEIGHT = 0.5  # of a word such as "fresh" or "cotton"
+MAX_KINDS = 256  # words for kinds of product that other words may imply
+KIND_PRODUCTS, KIND_PART = 8, 0.0015  # the least number and share of the products that hold such a word
+IMPLIED_WEIGHT = 0.55  # beside 1 for a product's own terms
+LEAST_LINK, LEAST_IMPLIED = 0.03, 0.15  # weaker ones are dropped, which keeps the vectors sparse
 
 
 def bigrams_of(stems: Ragged) -> Ragged:
@@ -50,6 +65,7 @@ class Space:
     weights: np.ndarray
     bigrams: bool
     topics: np.ndarray | None = None  # (terms, topics)
+    implied: csr_array | None = None  # (terms, terms): the kinds of product that each other term goes with
 
     def vectors(self, features: Features) -> csr_array:
         return self.weigh(count_terms(_terms(features, self.bigrams), self.terms))
@@ -58,6 +74,10 @@ class Space:
         weighted = counts.copy()
         weighted.data = (1 + np.log(counts.data)) * self.weights[counts.indices]
         vectors = unit_rows(weighted)
+        if self.implied is not None:
+            kinds = _at_least(unit_rows(vectors @ self.implied), LEAST_IMPLIED)
+            vectors = unit_rows(vectors + np.float32(IMPLIED_WEIGHT) * kinds)
+            vectors.sort_indices()
         return vectors if self.topics is None else unit_rows(csr_array(vectors @ self.topics))
 
 
@@ -73,14 +93,36 @@ def learn_space(
     kept = usable[np.argsort(-products[usable], kind="stable")[:max_terms]]
     rarity = np.log((size + 1) / products[kept]) + IDF_FLOOR if settings.weights == "tfidf" else 1
     space, counts = Space(terms[kept], (emphasis[kept] * rarity).astype(np.float32), settings.bigrams), counts[:, kept]
+    if settings.implied_kinds:
+        space = replace(space, implied=_implied_kinds(space.terms, space.weigh(counts), lexicon))
     if settings.features == "topics" and len(kept):
         space = replace(space, topics=_topics(space.weigh(counts), settings.topics))
     return space, space.weigh(counts)
 
 
+def _implied_kinds(terms: np.ndarray, vectors: csr_array, lexicon: Lexicon) -> csr_array:
+    """(terms, terms): the mean weight of each word for a kind, in the products that hold each other term.
+
+    So a title with only a model code joins the titles that have this code and say "dishwasher".
+    """
+    products, least = holders(vectors), max(KIND_PRODUCTS, KIND_PART * vectors.shape[0])
+    is_kind = np.isin(terms, lexicon.stems[lexicon.head_share >= KIND_SHARE]) & (products >= least)
+    is_kind &= np.cumsum(is_kind) <= MAX_KINDS  # the commonest terms come first
+    others = csr_array(vectors.sign().multiply(~is_kind / (products + 2)))
+    return _at_least(csr_array(others.T @ vectors.multiply(is_kind), dtype=np.float32), LEAST_LINK)
+
+
+def _at_least(matrix: csr_array, least: float) -> csr_array:
+    matrix.data[matrix.data < least] = 0
+    matrix.eliminate_zeros()
+    return matrix
+
+
 def _emphasis(terms: np.ndarray, texts: list[Ragged], lexicon: Lexicon) -> np.ndarray:
     """How much each term says about the kind of product, apart from its rarity."""
-    relevance = np.select([lexicon.is_brand, lexicon.seems_brand | lexicon.is_attribute], [0, DAMPED], 1)
+    is_modifier = is_in(lexicon.classes, MODIFIERS) & ~is_in(lexicon.classes, KINDS)
+    classes = [lexicon.is_brand | lexicon.is_measure, lexicon.seems_brand | lexicon.is_attribute, is_modifier]
+    relevance = np.select(classes, [0, DAMPED, MODIFIER_WEIGHT], 1)
     word_weights = relevance * np.sqrt(1 + HEAD_WEIGHT * lexicon.head_share)
     emphasis = np.ones(len(terms) + 1)  # the last entry takes the bigrams that are no terms
     for stems in texts:

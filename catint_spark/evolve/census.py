@@ -7,12 +7,12 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from catint_spark.cluster.lexicon import holders, own_brands, stems_of
+from catint_spark.cluster.lexicon import Reading, holders, own_brands, stems_of
 from catint_spark.cluster.naming import Phrases
 from catint_spark.cluster.terms import BIGRAM_WEIGHT, bigrams_of
 from catint_spark.compute.arrays import Ragged
 from catint_spark.text.features import Features
-from catint_spark.text.hashing import combine
+from catint_spark.text.hashing import combine, hash_strings
 
 COLUMNS = 2**20
 MAX_ECHO = 10  # a term of more products says something about their kind
@@ -26,15 +26,18 @@ class Census(NamedTuple):
     unlabelled: np.ndarray
     sizes: dict[str, int]  # the products of each category
     unlabelled_products: int
+    kinds: np.ndarray  # by hashed category and head noun: the master's products of that kind there
 
     @classmethod
     def of(cls, features: Features, labels: pa.Array) -> "Census":
         held, is_labelled = _held_terms(features), labels.is_valid().to_numpy(zero_copy_only=False)
         labelled, unlabelled = (holders(held[rows]).astype(np.int32) for rows in (is_labelled, ~is_labelled))
         names, sizes = labels.drop_null().value_counts().flatten()
-        return cls(
-            labelled, unlabelled, dict(zip(names.to_pylist(), sizes.to_pylist(), strict=True)), labels.null_count
-        )
+        master = Features(features.batch.filter(labels.is_valid()), features.language, features.vocabulary)
+        heads = Reading.of(master, "title").head_stems
+        kinds = np.bincount(_kind_columns(labels.drop_null().take(heads.rows()), heads.values), minlength=COLUMNS)
+        by_name = dict(zip(names.to_pylist(), sizes.to_pylist(), strict=True))
+        return cls(labelled, unlabelled, by_name, labels.null_count, kinds.astype(np.int32))
 
     @property
     def labelled_products(self) -> int:
@@ -42,6 +45,16 @@ class Census(NamedTuple):
 
     def labelled_holders(self, hashes: np.ndarray) -> np.ndarray:
         return self.labelled[hashes % COLUMNS]
+
+    def excess(self, hashes: np.ndarray) -> np.ndarray:
+        """How many times commoner each term is in the feeds than in the master."""
+        columns = hashes % COLUMNS
+        ratio = self.unlabelled_products / self.labelled_products
+        return self.unlabelled[columns] / ((self.labelled[columns] + 0.5) * ratio + 0.5)
+
+    def of_kind(self, categories: pa.Array, heads: np.ndarray) -> np.ndarray:
+        """How many products of each category have the head noun beside it."""
+        return self.kinds[_kind_columns(categories, heads)]
 
     def judging(self, phrases: Phrases) -> Phrases:
         """The phrases of a few products, with their rules judged on the whole catalog."""
@@ -69,6 +82,10 @@ class Census(NamedTuple):
         """How many products share a term by being offers of one product, judged by the terms that the master lacks."""
         counts = self.unlabelled[(self.labelled == 0) & (self.unlabelled <= MAX_ECHO)]
         return max(float(counts @ counts / max(counts.sum(), 1)), 1)
+
+
+def _kind_columns(categories: pa.Array, heads: np.ndarray) -> np.ndarray:
+    return (combine(hash_strings(categories), heads) % COLUMNS).astype(np.int64)
 
 
 def _held_terms(features: Features) -> csr_array:

@@ -14,30 +14,42 @@ from scipy.sparse import csr_array
 
 from catint_spark.cluster.centroids import Centroids, one_hot
 from catint_spark.cluster.lexicon import (
-    KIND_SHARE,
+    FIELDS,
     Lexicon,
+    Reading,
     count_terms,
     holders,
     learn_lexicon,
-    own_brands,
     stems_in,
     stems_of,
 )
-from catint_spark.cluster.naming import INITIALS, Description, Phrases, first_phrase_held
+from catint_spark.cluster.naming import Description, Phrases
+from catint_spark.cluster.running_text import RunningText
 from catint_spark.cluster.seeding import PRODUCTS_PER_PIECE, small_clusters
 from catint_spark.cluster.terms import Space, learn_space
+from catint_spark.compute.arrays import group_offsets
 from catint_spark.evolve.census import Census
+from catint_spark.evolve.names import CategoryNames
+from catint_spark.schema import PATH_SEPARATOR
 from catint_spark.settings.cluster import ClusterSettings
 from catint_spark.text.features import Features
+from catint_spark.text.word_classes import KINDS, NOUNS, WordClass, is_in
 
 PIECES = 60
 MAX_CHILDREN = 12
 MARKED_SHARE = 0.35  # of a piece's products must hold a phrase for it to take the piece
+PURE_SHARE = 0.7  # and so many, for its other products to be doubtful members
 MAX_OVERLAP = 0.25  # of a phrase's products may hold another child's phrase: kinds exclude each other
 LEAST_STRENGTH = 0.6  # of the rule that names a child
 LEAST_SHARE = 0.015  # of the category, in a child
 DOMINANT_SHARE = 0.7  # a phrase that so many products hold names the category, not a part of it
 LINE_SHARE = 0.9  # of a product line's products have one brand
+LINE_PRODUCTS = 25  # a smaller line is no category
+
+
+class Assignment(NamedTuple):
+    child: np.ndarray  # for each product, or -1
+    is_sure: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -45,42 +57,72 @@ class Children:
     """Proposed children, and how to put any product of their category into one."""
 
     phrases: np.ndarray  # the hash of each child's phrase
+    is_line: np.ndarray  # (children,): one brand's product line, whose name is no head noun
+    own_name: np.ndarray  # the stems of the category's name
     space: Space
     pieces: Centroids
     child_of: np.ndarray  # (pieces,), -1 for the products that stay where they are
 
-    def assign(self, features: Features) -> np.ndarray:
-        """A product goes with the phrase that it holds, and otherwise with the products most like it."""
-        vectors, by_phrase = self.space.vectors(features), first_phrase_held(features, self.phrases)
-        by_piece = np.where(np.diff(vectors.indptr) > 0, self.child_of[self.pieces.nearest(vectors)], -1)
-        return np.where(by_phrase >= 0, by_phrase, by_piece)
+    def assign(self, features: Features, readings: list[Reading] | None = None) -> Assignment:
+        """A product surely belongs to the child whose phrase says what it is.
+
+        It may belong to one whose phrase it merely holds, or that has the products most like it.
+        """
+        text = RunningText.of(readings or [Reading.of(features, field) for field in FIELDS])
+        starts, ends, hashes = text.runs()
+        child, size = pc.index_in(hashes, pa.array(self.phrases)).fill_null(-1).to_numpy(), features.batch.num_rows
+        starts, ends, child = starts[child >= 0], ends[child >= 0], child[child >= 0]
+        field, owners = np.divmod(text.stems.rows()[starts], size)
+        is_sure = text.ends_head[ends - 1] | (self.is_line[child] & (field == 0))
+        order = np.lexsort((child, starts - ends, field, ~is_sure, owners))
+        best = order[group_offsets(owners[order])[:-1]]
+        vectors = self.space.vectors(features)
+        children = np.where(np.diff(vectors.indptr) > 0, self.child_of[self.pieces.nearest(vectors)], -1)
+        sure = np.zeros(size, bool)
+        children[owners[best]], sure[owners[best]] = child[best], is_sure[best]
+        # A stool is no throw, however alike their other words are.
+        is_other = text.ends_head & is_in(text.classes, KINDS) & ~np.isin(text.stems.values, self.own_name)
+        children[(np.bincount(text.stems.rows()[is_other] % size, minlength=size) > 0) & ~sure] = -1
+        return Assignment(children, sure)
 
 
 class Division(NamedTuple):
     children: Children
     descriptions: list[Description]
-    assigned: np.ndarray  # the child of each product of the sample, or -1
+    assigned: Assignment  # of the sample
 
 
 def find_children(
-    sample: Features, name: str, size: int, least_size: int, census: Census, settings: ClusterSettings
+    sample: Features,
+    category: str,
+    size: int,
+    least_size: int,
+    census: Census,
+    names: CategoryNames,
+    settings: ClusterSettings,
 ) -> Division | None:
-    """Two or more children of the category `name`, from a sample of its `size` products."""
+    """Two or more children of a category, from a sample of its `size` products."""
     rows = sample.batch.num_rows
     lexicon = _with_attributes(learn_lexicon(sample, settings.remove_brands), sample, size, census)
     phrases, least = Phrases.of(sample, lexicon), max(least_size / size, LEAST_SHARE) * rows
-    candidates = _candidates(phrases, sample, name, least)
+    candidates, is_line = _candidates(phrases, sample, least, size)
+    is_new = names.are_new(phrases.spell(candidates), category)
+    candidates, is_line = candidates[is_new], is_line[is_new]
     if len(candidates) < 2:
         return None
-    space, vectors = learn_space(sample, lexicon, settings)
+    space, vectors = learn_space(sample, lexicon, replace(settings, implied_kinds=False))
     pieces = small_clusters(vectors, min(PIECES, max(rows // PRODUCTS_PER_PIECE, 2)))
     members = one_hot(pieces.nearest(vectors), pieces.count)
-    child_of, chosen = _cover(members, phrases.held[:, candidates], phrases.appeal[candidates], least)
+    held = csr_array(phrases.held[:, candidates].multiply(is_line) + phrases.as_head[:, candidates].multiply(~is_line))
+    held.eliminate_zeros()
+    child_of, chosen = _cover(members, held, phrases.appeal[candidates], least)
     if len(chosen) < 2:
         return None
-    children = Children(phrases.hashes[candidates[chosen]], space, pieces, child_of)
-    assigned = children.assign(sample)
-    return Division(children, phrases.describe(assigned, len(chosen), leading=candidates[chosen]), assigned)
+    own_name = stems_in(pa.array([category.rpartition(PATH_SEPARATOR)[2]]), sample.language).values
+    children = Children(phrases.hashes[candidates[chosen]], is_line[chosen], own_name, space, pieces, child_of)
+    assigned = children.assign(sample, lexicon.readings)
+    descriptions = phrases.describe(assigned.child, len(chosen), leading=candidates[chosen])
+    return Division(children, descriptions, assigned)
 
 
 def _with_attributes(lexicon: Lexicon, sample: Features, size: int, census: Census) -> Lexicon:
@@ -88,22 +130,20 @@ def _with_attributes(lexicon: Lexicon, sample: Features, size: int, census: Cens
     inside = holders(count_terms(stems_of(sample), lexicon.stems)) / sample.batch.num_rows
     outside = (census.labelled_holders(lexicon.stems) - inside * size) / max(census.labelled_products - size, size)
     is_general = outside > inside * (0.2 + 0.8 * lexicon.head_share)
+    is_general &= ~is_in(lexicon.classes, NOUNS | WordClass.PACKAGING)
     return replace(lexicon, is_attribute=lexicon.is_attribute | is_general)
 
 
-def _candidates(phrases: Phrases, sample: Features, category: str, least: float) -> np.ndarray:
-    """The phrases that could name a child: kinds and product lines, other than the category's own name."""
-    products = phrases.products
-    common = np.flatnonzero((products >= least) & (products <= DOMINANT_SHARE * sample.batch.num_rows))
-    spelled = pa.array(phrases.spell(common), pa.string())
-    stems, own = stems_in(spelled, sample.language), stems_in(pa.array([category]), sample.language)
-    says_more = stems.filter(~np.isin(stems.values, own.values)).lengths > 0
-    given, guessed = own_brands(sample)
-    brands, brand_of = np.unique(given.sums() + guessed.sums(), return_inverse=True)
-    in_one_brand = (phrases.held[:, common].T @ one_hot(brand_of, len(brands))).toarray().max(axis=1)
-    is_line = (in_one_brand >= LINE_SHARE * products[common]) & (phrases.early_share[common] >= 0.5)
-    is_short = pc.match_substring_regex(spelled, f"^({INITIALS}|[a-z]{{2}})$").to_numpy(zero_copy_only=False)
-    return common[says_more & ~is_short & (is_line | (phrases.head_share[common] >= KIND_SHARE))]
+def _candidates(phrases: Phrases, sample: Features, least: float, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """The phrases that could name a child, and which of them are product lines rather than kinds."""
+    products, rows = phrases.products, sample.batch.num_rows
+    common = np.flatnonzero((products >= least) & (products <= DOMINANT_SHARE * rows))
+    is_one_brands = phrases.brand_share[common] >= LINE_SHARE
+    is_kind = phrases.names_kind[common]
+    is_line = is_one_brands & ~is_kind & (phrases.early_share[common] >= 0.5) & ~phrases.last_word_in(NOUNS)[common]
+    is_line &= products[common] >= LINE_PRODUCTS * rows / size
+    is_usable = (is_kind | is_line) & ~phrases.is_abbreviated(common)
+    return common[is_usable], is_line[is_usable]
 
 
 def _cover(members: csr_array, held: csr_array, appeal: np.ndarray, least: float) -> tuple[np.ndarray, list[int]]:
@@ -121,4 +161,5 @@ def _cover(members: csr_array, held: csr_array, appeal: np.ndarray, least: float
             break
         child_of[is_taken[:, worth.argmax()]] = len(chosen)
         chosen.append(int(worth.argmax()))
-    return child_of, chosen
+    is_pure = counts[np.arange(len(sizes)), np.array([*chosen, 0])[child_of]] >= PURE_SHARE * sizes
+    return np.where(is_pure, child_of, -1), chosen

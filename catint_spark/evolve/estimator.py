@@ -13,6 +13,7 @@ from catint_spark.products import as_products, label
 from catint_spark.schema import KEY, MASTER
 from catint_spark.settings.cluster import ClusterSettings, EvolveSettings
 from catint_spark.settings.run import TextSettings
+from catint_spark.text.vocabulary import load_vocabulary
 
 
 class Evolver:
@@ -66,18 +67,19 @@ class Evolver:
         """
         members = self.members.join(as_products(products, MASTER).select(*KEY), KEY, "left_semi")
         described = members.join(self.proposals, "proposal_id", "inner")
-        return described.select(*KEY, "proposal_id", "kind", "category", "name", "score")
+        return described.select(*KEY, "proposal_id", "sure", "kind", "category", "name", "score")
 
     def _find(self, products: DataFrame, categorizer: Categorizer, categories: DataFrame) -> DataFrame:
         """Rows of `FOUND`, about the categories as today's taxonomy spells them."""
         known = categorizer.with_labels(products).withColumn("category", F.col("known_category"))
         language, spark = self.text.language, products.sparkSession
-        census = take_census(known, language)
+        vocabulary = load_vocabulary(self.text.vocabulary)
+        census = take_census(known, language, vocabulary)
         if census is None or not census.sizes:
             return from_columns(spark, as_columns([]), FOUND)
-        search, has_choice = Search(known, census, self.settings, language), len(census.sizes) > 1
+        search, has_choice = Search(known, census, self.settings, language, vocabulary), len(census.sizes) > 1
         proposals = list(search.mistakes(categorizer.held_out(products))) if has_choice else []
         if census.unlabelled_products >= self.settings.min_size:
             proposals += search.novelties(categories, self.clustering)
-        splits = find_splits(known, Splitter(census, self.settings.min_size, self.clustering, language))
+        splits = find_splits(known, Splitter(census, self.settings.min_size, self.clustering, language, vocabulary))
         return splits.unionByName(from_columns(spark, as_columns(proposals), FOUND))

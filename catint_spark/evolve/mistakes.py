@@ -2,17 +2,26 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from catint_spark.cluster.lexicon import learn_lexicon
+from catint_spark.cluster.lexicon import learn_lexicon, stems_in
 from catint_spark.cluster.naming import Phrases
+from catint_spark.compute.arrays import Ragged
 from catint_spark.evolve.census import Census
-from catint_spark.evolve.proposals import Proposal
-from catint_spark.schema import KEY
+from catint_spark.evolve.proposals import Proposal, members_of
+from catint_spark.schema import PATH_SEPARATOR
 from catint_spark.text.features import Features
 
 Pair = tuple[str, str]
+# The part of the categorizer's confidence that a move keeps, by what the product's head noun says.
+NAMED = 1.0  # the better category is called so
+SAME_KIND = 0.6  # it holds such products
+UNCONFIRMED = 0.3  # it says nothing, but the categories are in different departments
+AT_HOME = 0.25  # a kind is at home in a category that has this part of its share in the better one
 
 
 def twins(confusions: Mapping[Pair, int], sizes: Mapping[str, int], least: float, min_size: int) -> dict[Pair, float]:
@@ -31,7 +40,7 @@ def twins(confusions: Mapping[Pair, int], sizes: Mapping[str, int], least: float
     return {pair: rate for pair, rate in rates.items() if rate >= least and counts[pair] >= min_size}
 
 
-def mistakes(disputed: Features, merges: Mapping[Pair, float], census: Census) -> Iterator[Proposal]:
+def mistakes(disputed: Features, merges: Mapping[Pair, float], census: Census, min_size: int) -> Iterator[Proposal]:
     """From labelled products that the categorizer would move from `label` to `value`, with its `confidence`."""
     batch, merge_of = disputed.batch, {pair: pair for pair in merges} | {pair[::-1]: pair for pair in merges}
     codes = [batch[name].dictionary_encode().indices.to_numpy().astype(np.int64) for name in ("label", "value")]
@@ -39,9 +48,52 @@ def mistakes(disputed: Features, merges: Mapping[Pair, float], census: Census) -
     moves = zip(batch["label"].take(first).to_pylist(), batch["value"].take(first).to_pylist(), strict=True)
     places: dict[Pair, int] = {}
     groups = np.array([places.setdefault(merge_of.get(move, move), len(places)) for move in moves])[move_of]
-    described = census.judging(Phrases.of(disputed, learn_lexicon(disputed))).describe(groups, len(places))
-    rows, confidence = np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))), batch["confidence"]
+    lexicon = learn_lexicon(disputed)
+    support = _support(disputed, lexicon.readings[0].head_stems, census, min_size)
+    is_merged = np.array([pair in merges for pair in places])[groups]
+    groups = np.where(is_merged | (support > 0), groups, -1)
+    described = census.judging(Phrases.of(disputed, lexicon)).describe(groups, len(places))
+    members = Ragged.from_lengths(np.argsort(groups, kind="stable"), np.bincount(groups + 1, minlength=len(places) + 1))
+    scores, is_sure = support * batch["confidence"].to_numpy(), is_merged | (support >= SAME_KIND)
     for pair, group in places.items():
-        kind = "merge" if pair in merges else "misplaced"
-        score = min(merges[pair], 1) if pair in merges else float(confidence.take(rows[group]).to_numpy().mean())
-        yield Proposal(kind, *pair, score, described[group].rules, batch.select(KEY).take(rows[group]))
+        if len(rows := members.values[members.offsets[group + 1] : members.offsets[group + 2]]):
+            kind, score = ("merge", min(merges[pair], 1)) if pair in merges else ("misplaced", scores[rows].mean())
+            yield Proposal(kind, *pair, float(score), described[group].rules, members_of(batch, rows, is_sure[rows]))
+
+
+def _support(disputed: Features, heads: Ragged, census: Census, min_size: int) -> np.ndarray:
+    """How far the kind of each product bears out its move: `NAMED`, `SAME_KIND`, `UNCONFIRMED` or 0.
+
+    The categorizer alone also follows brands and flavours, and never chooses a category for its only product.
+    """
+    batch, head = disputed.batch, heads.sums()
+    own, better = (_Side.of(batch[name], head, census, disputed.language) for name in ("label", "value"))
+    own_share = np.maximum(own.of_kind - 1, 0) / own.size
+    is_foreign = own_share <= AT_HOME * better.of_kind / better.size
+    is_confirmed = is_foreign & ~own.is_named & (better.of_kind >= 2)
+    is_far = pc.not_equal(own.department, better.department).to_numpy(zero_copy_only=False)
+    can_tell = (own.size >= min_size) & (better.size >= min_size)
+    is_alone = ~own.is_named & (own.of_kind < 2)
+    cases = [
+        is_confirmed & better.is_named & can_tell,
+        is_confirmed & (better.is_named | can_tell),
+        is_alone & is_far & can_tell,
+    ]
+    return np.select(cases, [NAMED, SAME_KIND, UNCONFIRMED], 0)
+
+
+class _Side(NamedTuple):
+    """For each product, what one of its two categories has to do with its head noun."""
+
+    size: np.ndarray
+    of_kind: np.ndarray  # its products with that noun
+    is_named: np.ndarray  # its name has that noun
+    department: pa.Array  # its first level
+
+    @classmethod
+    def of(cls, categories: pa.Array, heads: np.ndarray, census: Census, language: str) -> "_Side":
+        levels = [path.split(PATH_SEPARATOR) for path in categories.to_pylist()]
+        names = stems_in(pa.array([path[-1] for path in levels]), language)
+        is_named = np.bincount(names.rows(), names.values == heads[names.rows()], len(heads)) > 0
+        sizes = np.array([census.sizes.get(path, 1) for path in categories.to_pylist()])
+        return cls(sizes, census.of_kind(categories, heads), is_named, pa.array([path[0] for path in levels]))

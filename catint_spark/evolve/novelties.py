@@ -1,4 +1,4 @@
-"""Groups of feed products that fit nowhere, and the parent that each belongs under."""
+"""Kinds of product that the feeds have and the master lacks, and the parent that each belongs under."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -8,67 +8,89 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from catint_spark.cluster.centroids import cluster_sums
-from catint_spark.cluster.distances import distance_matrix
-from catint_spark.cluster.hierarchy import agglomerate, cut
-from catint_spark.cluster.lexicon import Lexicon, learn_lexicon
-from catint_spark.cluster.naming import Phrases
-from catint_spark.cluster.seeding import small_clusters
+from catint_spark.cluster.lexicon import Lexicon, holders, learn_lexicon
+from catint_spark.cluster.naming import Phrases, title_of
 from catint_spark.cluster.terms import learn_space
 from catint_spark.compute.arrays import unit_rows
 from catint_spark.evolve.census import Census
-from catint_spark.evolve.proposals import Proposal
+from catint_spark.evolve.names import CategoryNames
+from catint_spark.evolve.proposals import Proposal, members_of
 from catint_spark.settings.cluster import ClusterSettings
 from catint_spark.taxonomy import lineage
 from catint_spark.text.features import Features
+from catint_spark.text.word_classes import KINDS, MODIFIERS, WordClass, is_in
 
 DOUBT_WEIGHT = 0.2  # of the categorizer's doubt, beside the novelty of a product's terms
 USUAL_CONFIDENCE = 0.8
-CANDIDATE_MISFIT = 0.11
-GROUP_MISFIT = 0.14  # what a group's mean must pass
-CHANCE_MISFIT = 1.0  # and by how much in all, since a few products can do so by chance
-PIECES = 200
-PRODUCTS_PER_PIECE = 6
-GROUP_DISTANCE = 0.96  # cosine, between the pieces of one group
-NAMED_SHARE = 0.12  # a group with no phrase in common is only odds and ends
-SURE = 0.95  # a group that is so surely categorized has only new words for an old kind
+CANDIDATE_MISFIT = 0.06
+NEW_EXCESS = 3  # a new kind's name is so many times commoner in the feeds than in the master
+OLD_EXCESS = 2  # below this, the master has the kind
+SURE = 0.8  # a kind that is so surely categorized has only new words for an old one
+ALIKE = 0.07  # the cosine between a doubtful member and the sure ones
+MAX_KINDS = 500
 
 
 def new_categories(
     candidates: Features, census: Census, min_size: int, settings: ClusterSettings
 ) -> Iterator[Proposal]:
-    """From unlabelled products with their `misfit`, and the categorizer's `guess` and `confidence`."""
-    batch = candidates.batch
-    lexicon = learn_lexicon(candidates, settings.remove_brands)
-    groups = _groups(_vectors(candidates, lexicon, census, settings))
-    misfit, confidence = (batch[name].to_numpy() for name in ("misfit", "confidence"))
-    described = census.judging(Phrases.of(candidates, lexicon)).describe(groups, groups.max() + 1)
-    names: set[str] = set()
-    for group in np.argsort(-np.bincount(groups + 1)[1:], kind="stable"):
-        rows, (name, rules) = np.flatnonzero(groups == group), described[group]
-        is_new = (misfit[rows] - GROUP_MISFIT).sum() >= CHANCE_MISFIT and confidence[rows].mean() < SURE
-        is_named = any(rule.coverage >= NAMED_SHARE for rule in rules) and name not in names
-        if is_new and is_named and len(rows) >= min_size:
-            names.add(name)
-            members = batch.take(rows)
-            score = min(2 * float(misfit[rows].mean()), 1) * len(rows) / (len(rows) + min_size)
-            yield Proposal("new_category", parent_of(members["guess"]), name, score, rules, members)
+    """From unlabelled products with their `misfit`, and the categorizer's `guess` and `confidence`.
+
+    A product surely belongs if the kind's name says what it is. It may belong if it resembles those
+    that do, was guessed into one of the same categories, and is of no kind that the master has.
+    """
+    batch, lexicon = candidates.batch, learn_lexicon(candidates, settings.remove_brands)
+    phrases = census.judging(Phrases.of(candidates, lexicon))
+    names = CategoryNames(census.sizes, candidates.language)
+    kinds = _new_kinds(phrases, candidates, census, min_size)
+    kinds = kinds[names.are_new(phrases.spell(kinds))]
+    if not len(kinds):
+        return
+    vectors, as_head = _vectors(candidates, lexicon, census, settings), phrases.as_head[:, kinds].T.tocsr()
+    guesses, misfit = batch["guess"].dictionary_encode("encode").indices.to_numpy(), batch["misfit"].to_numpy()
+    phrasing, _, heads = titles = lexicon.readings[0]
+    nouns, classes = titles.head_stems.sums(), heads.with_values(phrasing.classes[heads.values]).sums()
+    is_old = is_in(classes, KINDS) & (census.excess(nouns) < OLD_EXCESS)
+    is_free = np.ones(batch.num_rows, bool)
+    for place, name in enumerate(phrases.spell(kinds)):
+        is_sure = is_free & (as_head[[place]].toarray()[0] > 0)
+        if (sure := int(is_sure.sum())) < min_size:
+            continue
+        guessed = batch["guess"].filter(is_sure)
+        [(usual, count)] = Counter(guessed.to_pylist()).most_common(1)
+        if 2 * count > sure and names.is_within(name, usual or ""):
+            continue
+        is_alike = vectors @ unit_rows(csr_array(is_sure[None, :] @ vectors)).toarray()[0] >= ALIKE
+        has_noun = np.isin(nouns, nouns[is_sure])
+        is_near = (is_alike & (has_noun | ~is_old)) | (has_noun & ~is_in(classes, WordClass.FORMS))
+        is_member = is_sure | (is_free & is_near & np.isin(guesses, guesses[is_sure]))
+        rows, is_free = np.flatnonzero(is_member), is_free & ~is_member
+        [(_, rules)] = phrases.describe(np.where(is_member, 0, -1), 1, leading=kinds[[place]])
+        score = min(2 * float(misfit[is_sure].mean()), 1) * sure / (sure + min_size / 2)
+        parent, members = parent_of(guessed), members_of(batch, rows, is_sure[rows])
+        yield Proposal("new_category", parent, title_of(rules[0].term), score, rules, members)
+
+
+def _new_kinds(phrases: Phrases, candidates: Features, census: Census, min_size: int) -> np.ndarray:
+    """The phrases for kinds of product that the master has hardly any of and no sure place for, best first."""
+    products = holders(phrases.as_head)
+    confidence = candidates.batch["confidence"].to_numpy() @ phrases.as_head / np.maximum(products, 1)
+    is_new = (products >= min_size) & (confidence < SURE) & (census.excess(phrases.hashes) >= NEW_EXCESS)
+    is_new &= ~phrases.last_word_in(WordClass.PACKAGING) & ~(
+        phrases.last_word_in(WordClass.FORMS) & (phrases.lengths == 1)
+    )
+    is_new &= ~phrases.first_word_in(MODIFIERS) | phrases.first_word_in(KINDS)
+    kinds = np.flatnonzero(is_new & (phrases.lengths <= 2))  # longer phrases are not in the census
+    kinds = kinds[phrases.names_kind[kinds] & ~phrases.is_abbreviated(kinds)]
+    return kinds[np.argsort(-(products * phrases.appeal)[kinds], kind="stable")[:MAX_KINDS]]
 
 
 def _vectors(candidates: Features, lexicon: Lexicon, census: Census, settings: ClusterSettings) -> csr_array:
     """Weighted by rarity in the master: among the candidates, a new kind's name is the commonest of words."""
-    space, _ = learn_space(candidates, lexicon, ClusterSettings(weights="tf", bigrams=settings.bigrams))
+    space, _ = learn_space(
+        candidates, lexicon, ClusterSettings(weights="tf", bigrams=settings.bigrams, implied_kinds=False)
+    )
     rarity = np.log((census.labelled_products + 2) / (census.labelled_holders(space.terms) + 1))
     return replace(space, weights=space.weights * rarity.astype(np.float32)).vectors(candidates)
-
-
-def _groups(vectors: csr_array) -> np.ndarray:
-    """UPGMA over small clusters. A product with no terms is in group -1."""
-    count = min(PIECES, max(vectors.shape[0] // PRODUCTS_PER_PIECE, 1))
-    used, piece_of = np.unique(small_clusters(vectors, count).nearest(vectors), return_inverse=True)
-    centroids = unit_rows(csr_array(cluster_sums(vectors, piece_of, len(used)).T))
-    merges = agglomerate(distance_matrix(centroids, "cosine"), np.bincount(piece_of), "average")
-    return np.where(np.diff(vectors.indptr) > 0, cut(merges, height=GROUP_DISTANCE)[piece_of], -1)
 
 
 def parent_of(guesses: pa.Array) -> str | None:

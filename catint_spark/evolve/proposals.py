@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from itertools import accumulate
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
@@ -14,7 +15,7 @@ from catint_spark.products import product_schema
 from catint_spark.schema import KEY
 
 RULE = pa.struct([("term", pa.string()), *((name, pa.float64()) for name in ("support", "confidence", "coverage"))])
-MEMBER = pa.struct(list(product_schema()))
+MEMBER = pa.struct(list(product_schema(("sure", pa.bool_()))))
 FOUND = pa.schema(
     [
         ("kind", pa.string()),
@@ -35,13 +36,18 @@ class Proposal(NamedTuple):
     name: str
     score: float
     rules: list[Rule]
-    members: pa.RecordBatch  # has the products' keys
+    members: pa.RecordBatch  # from `members_of`
+
+
+def members_of(products: pa.RecordBatch, rows: np.ndarray, is_sure: np.ndarray) -> pa.RecordBatch:
+    """The keys of these rows, and whether each surely belongs."""
+    return pa.RecordBatch.from_pydict({name: products[name].take(rows) for name in KEY} | {"sure": is_sure})
 
 
 def as_columns(proposals: Iterable[Proposal]) -> Columns:
     """Rows of `FOUND`."""
     rows = list(proposals)
-    keys = [pa.StructArray.from_arrays([row.members[name] for name in KEY], fields=list(MEMBER)) for row in rows]
+    keys = [pa.StructArray.from_arrays(row.members.columns, fields=list(MEMBER)) for row in rows]
     offsets = pa.array([0, *accumulate(map(len, keys))], pa.int32())
     return {name: [getattr(row, name) for row in rows] for name in ("kind", "category", "name", "score")} | {
         "rules": [[rule._asdict() for rule in row.rules] for row in rows],
@@ -87,10 +93,12 @@ def proposals_table(found: DataFrame) -> DataFrame:
 
 
 def members_table(found: DataFrame) -> DataFrame:
-    return found.select("proposal_id", F.inline("members")).select(*KEY, "proposal_id")
+    return found.select("proposal_id", F.inline("members")).select(*KEY, "proposal_id", "sure")
 
 
 def from_tables(proposals: DataFrame, members: DataFrame) -> DataFrame:
     """The reverse of the two above. A proposal with no members is left out."""
-    listed = members.groupBy("proposal_id").agg(F.collect_list(F.struct(*KEY)).alias("members"))
+    listed = members.groupBy("proposal_id").agg(
+        F.collect_list(F.struct(*members.drop("proposal_id").columns)).alias("members")
+    )
     return proposals.join(listed, "proposal_id", "inner").select(*FOUND.names, "proposal_id")

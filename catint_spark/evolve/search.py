@@ -21,6 +21,7 @@ from catint_spark.products import label
 from catint_spark.schema import KEY, PATH_SEPARATOR
 from catint_spark.settings.cluster import ClusterSettings, EvolveSettings
 from catint_spark.text.features import Channel, Features
+from catint_spark.text.vocabulary import Vocabulary
 
 MAX_DISPUTED = 50_000
 MAX_CANDIDATES = 30_000
@@ -30,9 +31,9 @@ SIBLING_DOUBT = 1 / 3  # siblings are often confused in good faith, so they are 
 CENSUS_CHANNELS = [*CHANNELS, Channel("brand", "stems")]
 
 
-def take_census(products: DataFrame, language: str) -> Census | None:
-    rows = products.select(label().alias("label"), *feature_inputs(products, CENSUS_CHANNELS))
-    return Blocks.of(rows).sum(lambda batch: Census.of(Features(batch, language), batch["label"]))
+def take_census(products: DataFrame, language: str, vocabulary: Vocabulary) -> Census | None:
+    rows = products.select(label().alias("label"), *feature_inputs(products, CENSUS_CHANNELS, spelled=["title"]))
+    return Blocks.of(rows).sum(lambda batch: Census.of(Features(batch, language, vocabulary), batch["label"]))
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Search:
     census: Census
     settings: EvolveSettings
     language: str
+    vocabulary: Vocabulary
 
     def mistakes(self, opinions: DataFrame) -> Iterator[Proposal]:
         """`misplaced` and `merge` proposals, from the categorizer's held-out answers for the master."""
@@ -56,7 +58,7 @@ class Search:
         texts = self.products.where(label().isNotNull()).select(*KEY, *learning_inputs())
         batch = collect_sorted(texts.join(F.broadcast(surest), KEY, "inner"))
         if batch.num_rows:
-            yield from mistakes(Features(batch, self.language), merges, self.census)
+            yield from mistakes(Features(batch, self.language, self.vocabulary), merges, self.census, settings.min_size)
 
     def novelties(self, categories: DataFrame, clustering: ClusterSettings) -> Iterator[Proposal]:
         """`new_category` proposals."""
@@ -68,7 +70,8 @@ class Search:
         candidates = novel.withColumn("misfit", misfit).where(F.col("misfit") > CANDIDATE_MISFIT)
         batch = collect_sorted(candidates.orderBy(F.desc("misfit"), "draw").limit(MAX_CANDIDATES))
         if batch.num_rows >= self.settings.min_size:
-            yield from new_categories(Features(batch, self.language), self.census, self.settings.min_size, clustering)
+            features = Features(batch, self.language, self.vocabulary)
+            yield from new_categories(features, self.census, self.settings.min_size, clustering)
 
     def _novel_products(self) -> DataFrame:
         """The unlabelled products whose `novelty` could make them candidates, with their text."""

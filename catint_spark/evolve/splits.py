@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
+from catint_spark.cluster.naming import title_of
 from catint_spark.cluster.sample import learning_inputs
 from catint_spark.compute.arrays import BATCH_ROWS
 from catint_spark.compute.frames import Columns
@@ -16,16 +17,19 @@ from catint_spark.compute.groups import Groups, grouped
 from catint_spark.compute.platform import Shared, partitions_for
 from catint_spark.evolve.census import Census
 from catint_spark.evolve.children import find_children
-from catint_spark.evolve.proposals import FOUND, Proposal, as_columns
+from catint_spark.evolve.names import CategoryNames
+from catint_spark.evolve.proposals import FOUND, Proposal, as_columns, members_of
 from catint_spark.products import label
 from catint_spark.schema import KEY, PATH_SEPARATOR
 from catint_spark.settings.cluster import ClusterSettings
 from catint_spark.taxonomy import lineage
 from catint_spark.text.features import Features
+from catint_spark.text.vocabulary import Vocabulary
 
 SAMPLE_SIZE = 3_000  # of a category, to find its children in
-LEAST_COVERED = 0.4  # the share of a category that its children must take
-LEAST_COVERED_IF_SHALLOW = 0.25
+LEAST_COVERED = 0.3  # the share of a category that its children must take
+LEAST_COVERED_IF_SHALLOW = 0.2
+SYNONYM_SHARE = 0.6
 LARGE_CHILD = 25  # products: worth a category in any taxonomy
 
 
@@ -35,6 +39,11 @@ class Splitter:
     min_size: int
     settings: ClusterSettings
     language: str
+    vocabulary: Vocabulary | None = None
+
+    @cached_property
+    def names(self) -> CategoryNames:
+        return CategoryNames(self.census.sizes, self.language)
 
     @cached_property
     def usual_child(self) -> float:
@@ -51,26 +60,34 @@ class Splitter:
     def proposals(self, products: pa.RecordBatch) -> Iterator[Proposal]:
         """For one category's products, in the order of their draws."""
         category, size = products["label"][0].as_py(), products.num_rows
-        is_shallow, leaf = category in self.shallow, category.rpartition(PATH_SEPARATOR)[2]
+        is_shallow = category in self.shallow
         usual_child = self.min_size if is_shallow else max(self.usual_child, self.min_size)
         if size < 2 * usual_child:
             return
-        sample = Features(products[:SAMPLE_SIZE], self.language)
-        division = find_children(sample, leaf, size, self.min_size, self.census, self.settings)
+        sample = Features(products[:SAMPLE_SIZE], self.language, self.vocabulary)
+        division = find_children(sample, category, size, self.min_size, self.census, self.names, self.settings)
         if division is None:
             return
-        covered = float(np.mean(division.assigned >= 0))
+        covered = float(np.mean(division.assigned.child >= 0))
         if covered < (LEAST_COVERED_IF_SHALLOW if is_shallow else LEAST_COVERED):
             return
         if covered * size < usual_child * len(division.descriptions):
             return
         rest = (products[start : start + BATCH_ROWS] for start in range(SAMPLE_SIZE, size, BATCH_ROWS))
-        others = (division.children.assign(Features(batch, self.language)) for batch in rest)
-        children, keys = np.concatenate([division.assigned, *others]), products.select(KEY)
-        for child, (name, rules) in enumerate(division.descriptions):
-            members = keys.filter(pa.array(children == child))
-            if members.num_rows >= self.min_size:
-                yield Proposal("split", category, name, covered * rules[0].strength, rules, members)
+        others = (division.children.assign(Features(batch, self.language, self.vocabulary)) for batch in rest)
+        children, is_sure = map(np.concatenate, zip(division.assigned, *others, strict=True))
+        sizes = np.bincount(children + 1, minlength=len(division.descriptions) + 1)[1:]
+        # Most of "Sweets" is "Candy" because that is another word for it.
+        largest = division.descriptions[sizes.argmax()].terms[:1]
+        has_synonym = sizes.max() >= SYNONYM_SHARE * size and self.names.are_new(largest)[0]
+        merit = covered**0.25 / (1 + has_synonym)
+        for child, (_, rules) in enumerate(division.descriptions):
+            rows = np.flatnonzero(children == child)
+            if (sure := is_sure[rows].sum()) >= self.min_size:
+                score = rules[0].strength * sure / (sure + self.min_size / 2) * merit
+                yield Proposal(
+                    "split", category, title_of(rules[0].term), score, rules, members_of(products, rows, is_sure[rows])
+                )
 
 
 def _parent(path: str) -> str:

@@ -11,6 +11,7 @@ from catint_spark.review.proposals import target_of
 from catint_spark.schema import KEY
 
 EXAMPLES = 5
+STRONG_SCORE = 0.6
 _HEADLINES = {
     "split": "Split {name} off from {category}",
     "merge": "Merge {category} into {name}",
@@ -40,16 +41,17 @@ class ShownProposal:
 
 
 def best_proposals(results: Results, limit: int, among: DataFrame | None = None) -> list[ShownProposal]:
-    """The best of each kind first. With `among`, only those that have one of these products."""
+    """The best of each kind first, and weak ones last. With `among`, only those that have one of these products."""
     proposals, members = results.table("proposals"), results.table("proposal_members")
     if proposals is None or members is None:
         return []
     if among is not None:
         proposals = proposals.join(members.join(among, KEY, "left_semi"), "proposal_id", "left_semi")
-    best = proposals.orderBy("rank", F.desc("score"), "proposal_id").limit(limit)
+    order = [F.col("score") < STRONG_SCORE, F.col("rank"), F.desc("score"), F.col("proposal_id")]
+    best = proposals.orderBy(*order).limit(limit)
     place = F.row_number().over(Window.partitionBy("proposal_id").orderBy(key_hash()))
     some = members.join(best, "proposal_id", "left_semi").withColumn("place", place).where(F.col("place") <= EXAMPLES)
     titles = F.sort_array(F.collect_list("title")).alias("examples")
     examples = results.require("products").join(some, KEY, "inner").groupBy("proposal_id").agg(titles)
-    shown = best.join(examples, "proposal_id", "inner").orderBy("rank", F.desc("score"), "proposal_id")
+    shown = best.join(examples, "proposal_id", "inner").orderBy(*order)
     return [ShownProposal(*row) for row in shown.select(*ShownProposal.__annotations__).collect()]

@@ -19,6 +19,7 @@ class ClusterSettings:
     weights: Literal["tfidf", "tf"] = "tfidf"
     bigrams: bool = True  # pairs of words are terms too
     remove_brands: bool = True
+    implied_kinds: bool = True  # a product's terms also count for the kinds that they occur with
     topics: int = 50  # how many, for features=topics
     fuzzifier: float | None = None  # fcm; chosen from the data unless given
     max_distance: float | None = None  # hac with k=auto: clusters farther apart than this stay apart

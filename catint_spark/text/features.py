@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 
 from catint_spark.compute.arrays import Ragged
 from catint_spark.text.hashing import combine, hash_grams, hash_strings
+from catint_spark.text.vocabulary import Vocabulary, load_vocabulary
 from catint_spark.text.words import Tokens, stem, words_of
 
 Kind = Literal["stems", "bigrams", "last", "grams"]
@@ -42,9 +43,10 @@ def is_feature_column(name: str) -> bool:
 class Features:
     """Reads a channel from the batch's feature column where it has one, and computes it from the text otherwise."""
 
-    def __init__(self, batch: pa.RecordBatch, language: str) -> None:
+    def __init__(self, batch: pa.RecordBatch, language: str, vocabulary: Vocabulary | None = None) -> None:
         self.batch = batch
         self.language = language
+        self.vocabulary = vocabulary or load_vocabulary()
         self._words: dict[str, Tokens] = {}
         self._hashes: dict[Channel, Ragged] = {}
 
@@ -89,9 +91,11 @@ class Features:
         if channel.kind == "grams":
             grams = hash_grams(words.vocabulary, GRAM_SIZE)
             return words.ids.expand(grams.with_values(grams.values.astype(np.uint32)))
-        return self._stems(words)
+        return self.stems(words)
 
-    def _stems(self, words: Tokens) -> Ragged:
+    def stems(self, words: Tokens) -> Ragged:
+        """The hashed stems of any words of these products, each in its product's language."""
+
         def hashed(language: str) -> np.ndarray:
             return hash_strings(stem(words.vocabulary, language)).astype(np.uint32)
 

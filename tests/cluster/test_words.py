@@ -3,7 +3,7 @@ import pyarrow as pa
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from catint_spark.cluster.lexicon import learn_lexicon, stems_in
+from catint_spark.cluster.lexicon import Reading, learn_lexicon, stems_in
 from catint_spark.cluster.naming import Phrases
 from catint_spark.cluster.seeding import first_centroids
 from catint_spark.cluster.terms import learn_space
@@ -72,3 +72,34 @@ def test_groups_are_named_in_the_catalogs_words_and_judged_as_rules():
     assert (machines.name, screens.name, nothing.name) == ("Washing Machine", "LCD TVS", "Other")
     assert screens.rules[0][:4] == ("lcd tvs", 10 / 50, 10 / 19, 1)
     assert not {"acme", "red"} & {word for term in machines.terms for word in term.split()}
+
+
+@pytest.mark.parametrize("sizes", [["500g", "2kg"], ["500 g", "6 x 330 ml"], ["6sX300ml", "12 pack"]], ids=str)
+def test_quantities_and_packs_change_no_vector(sizes):
+    plain = [title for kind in KINDS for title in titles(kind, 30)]
+    sized = vectors_of([f"{title} {sizes[number % 2]}" for number, title in enumerate(plain)])
+    vectors = vectors_of(plain)
+    np.testing.assert_allclose((sized @ sized.T).toarray(), (vectors @ vectors.T).toarray(), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("title", "head"),
+    [
+        ("Acme floor cleaner lemon 2L", "cleaner"),
+        ("Acme smoothie 120 G", "smoothie"),
+        ("Glazed bowl 4 pack", "bowl"),
+        ("Acme gizmo extra large - kettle", "gizmo"),
+        ("Organic - red quinoa", "quinoa"),
+    ],
+)
+def test_the_head_noun_is_no_flavour_quantity_or_modifier(title, head):
+    found = Reading.of(features_of([title]), "title").head_stems
+    assert found.values.tolist() == stems_in(pa.array([head]), "english").values.tolist()
+
+
+def test_a_title_with_only_a_code_leans_to_the_kind_that_has_this_code():
+    texts = [*(f"{title} xk7" for title in titles("kettle", 5)), *titles("kettle", 30), *titles("lamp", 30), "xk7"]
+    for implied_kinds in (True, False):
+        vectors = vectors_of(texts, implied_kinds=implied_kinds)
+        similarities = (vectors @ vectors[[len(texts) - 1]].T).toarray().ravel()
+        assert (similarities[5:35].min() > similarities[35:65].max()) == implied_kinds

@@ -1,0 +1,77 @@
+"""A text as phrases, and the noun that says what its product is."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from catint_spark.compute.arrays import Ragged
+from catint_spark.text.context import Lookup
+from catint_spark.text.vocabulary import Vocabulary
+from catint_spark.text.word_classes import KINDS, MODIFIERS, WordClass, classes_of, is_in
+from catint_spark.text.words import Tokens, words_of
+
+# Letters that no shop writes stand in for punctuation, so that `words_of` keeps it.
+BREAK, AND = "ʘ", "ʬ"
+_MARKS = {r"^[-–—/]|[-–—]$|[|()\[\]:;]|,(\D|$)": rf" {BREAK} \1", r"[&+/]": f" {AND} "}
+_SENTENCE_END = r"\.$"
+
+
+def phrased_words(texts: pa.Array, sentences: bool = False) -> Tokens:
+    """`words_of`, with `BREAK` where punctuation ends a phrase, and `AND` for `&`, `+` and a slash between words."""
+    chunks = Tokens.split(texts)
+    punctuated = pc.invert(pc.ascii_is_alnum(chunks.vocabulary))
+    marked = chunks.vocabulary.filter(punctuated)
+    for pattern, replacement in (_MARKS | ({_SENTENCE_END: f" {BREAK}"} if sentences else {})).items():
+        marked = pc.replace_substring_regex(marked, pattern, replacement)
+    words = words_of(pc.replace_with_mask(chunks.vocabulary, punctuated, marked))
+    return Tokens(chunks.ids.expand(words.ids), words.vocabulary)
+
+
+@dataclass(frozen=True)
+class Phrasing:
+    """Arrays have one entry for each of `words.ids.values`."""
+
+    words: Tokens
+    classes: np.ndarray  # bits of `WordClass`
+    is_word: np.ndarray  # letters alone, and no preposition
+    phrase: np.ndarray  # its phrase's number, which rises through all the texts
+    is_aside: np.ndarray  # its phrase opens with a preposition: "with lid", "for men"
+    is_denied: np.ndarray  # "no sugar", "sugar free"
+    is_joined: np.ndarray  # it follows "and", "&" or a slash
+
+    @classmethod
+    def of(cls, marked: Tokens, vocabulary: Vocabulary) -> "Phrasing":
+        """From `phrased_words`."""
+        text, ids = Lookup(marked), marked.ids.values
+        is_break, is_and = text.among([BREAK])[ids], text.among([AND, *vocabulary.words("context", "and")])[ids]
+        is_preposition = text.among(vocabulary.words("context", "preposition"))[ids]
+        is_denial, is_free = text.among(vocabulary.words("context", "not"))[ids], text.among(["free"])[ids]
+        opens = is_break | is_preposition | (marked.ids.positions() == 0)
+        phrase, kept = np.cumsum(opens) - 1, ~(is_break | is_and)
+        return cls(
+            Tokens(marked.ids.filter(kept), marked.vocabulary),
+            classes_of(marked.vocabulary, vocabulary)[ids[kept]],
+            (text.matching(r"^\D+$")[ids] & ~is_preposition)[kept],
+            phrase[kept],
+            is_preposition[opens][phrase[kept]],
+            ((np.roll(is_denial & ~is_free, 1) & ~opens) | np.roll(is_free & ~opens, -1))[kept],
+            (np.roll(is_and, 1) & ~opens)[kept],
+        )
+
+    def heads(self, first: bool = False) -> Ragged:
+        """For each text, the place of the noun that says what its product is, if it has one.
+
+        That is the last known noun of the opening phrase, or else its last word that is no modifier.
+        `first` is for languages that put the noun before its modifiers.
+        """
+        classes, rows = self.classes, self.words.ids.rows()
+        is_letter = (pc.utf8_length(self.words.vocabulary).to_numpy() < 2)[self.words.ids.values]
+        is_kind = is_in(classes, KINDS | WordClass.FORMS)
+        at = np.flatnonzero(self.is_word & ~self.is_denied & ~is_letter & (is_kind | ~is_in(classes, MODIFIERS)))
+        # "Floor cleaner lemon" is a cleaner, and "mug glass" a mug.
+        rank = np.where(is_kind, np.where(is_in(classes, MODIFIERS), 1, 0), 2)[at]
+        at = at[np.lexsort((at, self.phrase[at]) if first else (-at, rank, self.phrase[at]))]
+        found = Ragged.from_lengths(at, np.bincount(rows[at], minlength=len(self.words.ids)))
+        return found.filter(found.positions() == 0)
