@@ -1,6 +1,7 @@
 """`catint check`: how a feed would be read."""
 
 import argparse
+import io
 import json
 import sys
 from collections.abc import Iterable, Iterator
@@ -109,6 +110,9 @@ def _print(lines: Iterable[str], to_error: bool = False) -> None:
 def run(options: argparse.Namespace) -> None:
     source, settings = parse_source(options.feed, options.partial), settings_from(options)
     report, products, rejects = (_read_here if _fits_here(source) else _read_with_spark)(source, settings)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # JSON is UTF-8 wherever it goes. A terminal shows what it can.
+        sys.stdout.reconfigure(encoding="utf-8" if options.rows else None, errors="backslashreplace")
     if not options.rows:
         _print(_description(report, products, rejects))
     else:

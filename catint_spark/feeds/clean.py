@@ -6,17 +6,26 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from catint_spark.feeds.headers import currency_in, is_option
+from catint_spark.feeds.headers import is_option
 from catint_spark.feeds.identity import IDENTIFYING, digests, identities
 from catint_spark.feeds.layout import Layout
 from catint_spark.feeds.outcomes import CLEANED, Flaw, Outcome
-from catint_spark.feeds.rows import FAULT, ROW, SKIP, Rows, any_filled
-from catint_spark.feeds.shops import OPTIONS
+from catint_spark.feeds.rows import FAULT, OPTIONS, ROW, SKIP, Rows, any_filled
+from catint_spark.feeds.sales import read_offers
 from catint_spark.feeds.values.columns import WORD, as_mask, count_true, join_filled, map_distinct, matches, where
 from catint_spark.feeds.values.gtins import parse_gtins
 from catint_spark.feeds.values.paths import join_levels, parse_paths
-from catint_spark.feeds.values.prices import Prices, currency_code, parse_prices
-from catint_spark.feeds.values.text import availability, first_url, flag, plain_ids, plain_text, without_placeholders
+from catint_spark.feeds.values.prices import currency_code
+from catint_spark.feeds.values.text import (
+    availability,
+    first_url,
+    flag,
+    is_published,
+    plain_ids,
+    plain_text,
+    status,
+    without_placeholders,
+)
 
 Columns = dict[str, pa.Array]
 
@@ -43,7 +52,7 @@ class _Cleaner:
         self.rows, self.layout = rows, layout
         self.values: Columns = {}
         self.fields = {name: plain_text(rows.get(name)) for name in rows.headers if name not in layout.consumed}
-        self.flaws = np.zeros(len(rows), np.int8)
+        self.flaws = np.zeros(len(rows), np.int16)
 
     def cells(self, name: str) -> pa.Array:
         return self.rows.first_of(self.layout.columns.get(name, ()))
@@ -89,31 +98,36 @@ class _Cleaner:
         self.values["category"], self.values["categories"] = parse_paths(paths, separators["category"])
         self.values["source_category"], _ = parse_paths(self.cells("source_category"), separators["source_category"])
 
-    def _prices(self) -> Prices:
-        prices, marks = parse_prices(self.cells("price"), self.layout.decimal), self.setting("decimal")
-        for mark in set(marks.unique().to_pylist()) - {None, self.layout.decimal}:
-            theirs, other = pc.fill_null(pc.equal(marks, mark), False), parse_prices(self.cells("price"), mark)
-            prices = Prices(*(pc.if_else(theirs, new, old) for new, old in zip(other, prices, strict=True)))
-        return prices
-
     def read_prices(self) -> None:
-        prices = self._prices()
-        unread, ambiguous = self.keep_unread("price", prices.amounts), as_mask(prices.ambiguous)
-        self.flaws[unread] |= np.where(ambiguous[unread], Flaw.AMBIGUOUS_PRICE, Flaw.PRICE).astype(np.int8)
+        (prices, headers, in_header), flaws = read_offers(self.rows, self.layout, self.setting("decimal"))
+        self.flaws |= flaws.astype(np.int16)
+        used = where(prices.amounts.is_valid(), headers)
+        for header in self.layout.consumed & set(self.layout.price_headers):
+            self.fields[header] = where(pc.fill_null(pc.not_equal(used, header), True), self.rows.get(header))
         stated = map_distinct(currency_code, self.cells("currency"))
         self.keep_unread("currency", stated)
-        in_header = pa.scalar(currency_in(self.layout.columns.get("price", [""])[0]), pa.string())
         implied = pc.coalesce(pc.utf8_upper(self.setting("currency")), in_header, prices.likely_currencies)
         self.values["price"] = prices.amounts
         self.values["currency"] = pc.coalesce(prices.currencies, stated, where(prices.amounts.is_valid(), implied))
 
     def read_codes_and_flags(self) -> None:
-        codes = [parse_gtins(self.rows.get(name)) for name in self.layout.columns.get("gtin", ())]
+        headers = self.layout.columns.get("gtin", ())
+        codes = [parse_gtins(self.rows.get(name), name in self.layout.isbn_columns) for name in headers]
         self.values["gtin"] = pc.coalesce(self.rows.get(None), *codes)
         self.flaws[self.keep_unread("gtin", self.values["gtin"])] |= Flaw.GTIN.value
         self.values["availability"] = map_distinct(availability, self.cells("availability"))
-        self.values["published"] = map_distinct(flag, self.cells("published"), pa.bool_())
-        self.keep_unread("published", self.values["published"])
+
+    def read_published(self) -> None:
+        """A product is unpublished if any of its flags, or its status, says so."""
+        readers = dict.fromkeys(self.layout.columns.get("status", ()), status)
+        readers |= dict.fromkeys(self.layout.columns.get("published", ()), is_published)
+        published = self.rows.get(None, pa.bool_())
+        for header, read in readers.items():
+            said = map_distinct(read, self.rows.get(header), pa.bool_())
+            published = pc.coalesce(pc.and_(published, said), published, said)
+            if header in self.layout.consumed:
+                self.fields[header] = where(said.is_null(), self.rows.get(header))
+        self.values["published"] = published
 
     def read_deletions(self) -> None:
         header = self.layout.columns.get("deleted", [""])[0]
@@ -192,6 +206,7 @@ def clean(rows: Rows, layout: Layout, feed: int) -> pa.RecordBatch:
     cleaner.read_paths()
     cleaner.read_prices()
     cleaner.read_codes_and_flags()
+    cleaner.read_published()
     cleaner.read_deletions()
     cleaner.read_ids()
     reasons = cleaner.reasons()
@@ -203,7 +218,7 @@ def clean(rows: Rows, layout: Layout, feed: int) -> pa.RecordBatch:
         "partial": pa.repeat(layout.partial, len(rows)),
         "row": rows.get(ROW),
         "outcome": pa.array(outcomes.astype(np.int8)),
-        "flaws": pa.array(np.where(outcomes == Outcome.PRODUCT, cleaner.flaws, 0).astype(np.int8)),
+        "flaws": pa.array(np.where(outcomes == Outcome.PRODUCT, cleaner.flaws, 0).astype(np.int16)),
         "source": where(rejected, rows.files),
         "reason": reasons,
         "raw": _raw(rows, rejected),

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,25 +10,26 @@ from urllib.parse import urljoin, urlsplit
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler, CrawlerProcess
-from scrapy.exceptions import CloseSpider, DontCloseSpider, IgnoreRequest
+from scrapy.exceptions import CloseSpider, DontCloseSpider
 from scrapy.http import HtmlResponse, Response
 from scrapy.linkextractors import LinkExtractor
 from scrapy.spiders import SitemapSpider
 
 from catint_spark.errors import UserError
+from catint_spark.feeds.crawl_rules import AGENT, NotAllowed, Rules, Unreachable, fetch_robots, is_same_site
 from catint_spark.feeds.limits import MIB
 from catint_spark.source import without_secrets
 
-AGENT = "catint"
 _SETTINGS = {
     "USER_AGENT": AGENT,
-    "ROBOTSTXT_OBEY": True,
+    "ROBOTSTXT_OBEY": False,  # `Rules` does
+    "RETRY_TIMES": 3,
     "CONCURRENT_REQUESTS": 1,
     "DOWNLOAD_DELAY_JITTER": 0,
     "DOWNLOAD_MAXSIZE": 50 * MIB,  # the most that a sitemap may hold
     "DOWNLOAD_TIMEOUT": 30,
     "DOWNLOAD_VERIFY_CERTIFICATES": True,
-    "DOWNLOADER_MIDDLEWARES": {f"{__name__}.OneHost": 1},
+    "DOWNLOADER_MIDDLEWARES": {Rules: 560},  # it sees a response before the retry does
     "COOKIES_ENABLED": False,
     # Both would listen on a port.
     "TELNETCONSOLE_ENABLED": False,
@@ -45,31 +46,9 @@ class Crawl:
     delay: float  # seconds between requests, unless robots.txt asks for more
     max_pages: int
     saved: int = 0
-    failures: list[str] = field(default_factory=list)
-
-
-def _is_same_site(url: str, start: str) -> bool:
-    """The same host and port. A shop may move from http to https, on their usual ports."""
-    there, here = urlsplit(url), urlsplit(start)
-    return there.scheme in (here.scheme, "https") and (there.hostname, there.port) == (here.hostname, here.port)
-
-
-class OneHost:
-    """Sees every request, redirects included. Scrapy's own filter would let subdomains and other ports through."""
-
-    def __init__(self, crawler: Crawler) -> None:
-        self.crawler = crawler
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> "OneHost":
-        return cls(crawler)
-
-    def process_request(self, request: Request) -> None:
-        spider: Any = self.crawler.spider
-        if not _is_same_site(request.url, spider.crawl.url):
-            raise IgnoreRequest(f"it leads to another host, {without_secrets(request.url)}")
-        if spider.refusal:
-            raise IgnoreRequest(spider.refusal)
+    left_out: list[str] = field(default_factory=list)  # pages that are gone, forbidden or on another host
+    missing: list[str] = field(default_factory=list)  # pages and sitemaps that could not be fetched
+    refusal: str = ""  # why nothing more may be fetched
 
 
 def _file_name(url: str) -> str:
@@ -84,27 +63,35 @@ class ShopSpider(SitemapSpider):
 
     def __init__(self, crawl: Crawl) -> None:
         super().__init__()
-        self.crawl, self.follows_links, self.refusal = crawl, False, ""
+        self.crawl, self.follows_links = crawl, False
         self.files: set[Path] = set()
-        is_sitemap = urlsplit(crawl.url).path.endswith((".xml", ".xml.gz"))
-        usual = [urljoin(crawl.url, path) for path in ("/robots.txt", "/sitemap.xml")]
-        self.sitemap_urls = [crawl.url] if is_sitemap else usual
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> "ShopSpider":
         spider = super().from_crawler(crawler, *args, **kwargs)
-        crawler.signals.connect(spider.heed_robots, signals.robots_parsed)
         crawler.signals.connect(spider.follow_links, signals.spider_idle)
         return spider
 
-    def heed_robots(self, robotparser: Any, response: Response) -> None:
-        if response.status >= 500:  # by RFC 9309, that forbids everything
-            self.refusal = f"its robots.txt answers with the error {response.status}"
+    async def start(self) -> AsyncIterator[Request]:
+        crawl = self.crawl
+        try:
+            self.robots = await fetch_robots(self.crawler, crawl.url)
+        except Unreachable as error:
+            crawl.refusal = crawl.refusal or f"{error}, and by RFC 9309 that forbids every page"
+            return
+        crawl.delay = max(crawl.delay, self.robots.crawl_delay(AGENT) or 0)
         for slot in self.crawler.engine.downloader.slots.values():
-            slot.delay = max(slot.delay, robotparser.crawl_delay(AGENT) or 0)
+            slot.delay = crawl.delay
+        is_sitemap = urlsplit(crawl.url).path.endswith((".xml", ".xml.gz"))
+        named = [crawl.url] if is_sitemap else [url for url in self.robots.sitemaps if re.match("https?://|/", url)]
+        for url in named:
+            yield self.sitemap_request(urljoin(crawl.url, url), self._parse_sitemap, {})
+        if not is_sitemap:
+            usual = urljoin(crawl.url, "/sitemap.xml")
+            yield Request(usual, self._parse_sitemap, errback=self.note_failure, meta={"is_guess": True})
 
     def follow_links(self) -> None:
-        if not self.crawl.saved and not self.follows_links:
+        if not self.crawl.saved and not self.follows_links and not self.crawl.refusal:
             self.follows_links = True
             self.crawler.engine.crawl(self._request(self.crawl.url).replace(dont_filter=True))
             raise DontCloseSpider
@@ -116,9 +103,15 @@ class ShopSpider(SitemapSpider):
         return Request(url, self.parse, errback=self.note_failure)
 
     def note_failure(self, failure: Any) -> None:
-        response = getattr(failure.value, "response", None)
+        """A page that is gone or forbidden is no longer a product. Any other failure leaves the shop incomplete."""
+        request, response = failure.request, getattr(failure.value, "response", None)
+        is_intended = isinstance(failure.value, NotAllowed)
+        if request.meta.get("is_guess") and (is_intended or (response and response.status in (401, 403, 404, 410))):
+            return
+        is_gone = response is not None and response.status in (404, 410) and request.callback == self.parse
         cause = f"it answers with the error {response.status}" if response else failure.getErrorMessage()
-        self.crawl.failures.append(without_secrets(f"{failure.request.url}: {cause}"))
+        noted = self.crawl.left_out if is_intended or is_gone else self.crawl.missing
+        noted.append(without_secrets(f"{request.url}: {cause}"))
 
     def parse(self, response: Response) -> Iterator[Request]:
         if not isinstance(response, HtmlResponse):
@@ -129,7 +122,7 @@ class ShopSpider(SitemapSpider):
             raise CloseSpider("enough pages")
         if self.follows_links:
             links = (link.url for link in LinkExtractor().extract_links(response) if not link.nofollow)
-            yield from (self._request(url) for url in links if _is_same_site(url, self.crawl.url))
+            yield from (self._request(url) for url in links if is_same_site(url, self.crawl.url))
 
     def _save(self, response: HtmlResponse) -> None:
         """With the note that browsers put on a saved page, so that the reader knows its address."""
@@ -155,4 +148,5 @@ def save_pages(crawl: Crawl) -> None:
     process.crawl(ShopSpider, crawl=crawl)
     process.start()
     if not crawl.saved:
-        raise UserError(f"No page was saved. {crawl.failures[-1] if crawl.failures else 'The address gives no HTML.'}")
+        causes = [crawl.refusal] if crawl.refusal else crawl.missing or crawl.left_out or ["the address gives no HTML"]
+        raise UserError(f"No page was saved from {without_secrets(crawl.url)}: {causes[-1]}.")

@@ -1,14 +1,15 @@
 """A source with the settings that apply to it."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from itertools import chain, groupby
 
 from catint_spark.errors import UserError, suggestion
+from catint_spark.feeds.dialects.reading import in_dialect
 from catint_spark.feeds.files import Hints
 from catint_spark.feeds.headers import field_name
 from catint_spark.feeds.rows import Rows, in_full_parts
-from catint_spark.feeds.shops import with_variants
 from catint_spark.feeds.spellings import INPUT_COLUMNS
 from catint_spark.feeds.survey import Survey, survey_rows
 from catint_spark.settings import Settings
@@ -20,6 +21,7 @@ from catint_spark.source import Source
 class Feed:
     source: Source
     settings: Settings
+    now: datetime = field(default_factory=lambda: datetime.now(UTC), compare=False)  # decides which sales are on
 
     def __post_init__(self) -> None:
         for name in self.configured.keys() - set(INPUT_COLUMNS):
@@ -52,9 +54,8 @@ class Feed:
     @property
     def roles(self) -> dict[str, str]:
         """Each folded header that the settings name -> our name. A path's levels are named as `A > B`."""
-        return {
-            field_name(part): name for name, header in self.configured.items() for part in header.split(">") if part
-        }
+        parts = [(part, name) for name, header in self.configured.items() for part in header.split(">") if part]
+        return {field_name(form): name for part, name in parts for form in (part.rpartition(".")[2], part)}
 
     @property
     def hints(self) -> Hints:
@@ -63,5 +64,5 @@ class Feed:
     def surveyed(self, parts: Iterable[Rows]) -> Iterator[tuple[Rows, Survey]]:
         """The raw rows of its files made self-contained, each part with its survey."""
         roles = self.roles
-        files = (with_variants(of_file) for _, of_file in groupby(parts, lambda rows: rows.file))
-        return ((rows, survey_rows(rows, roles)) for rows in in_full_parts(chain.from_iterable(files)))
+        files = (in_dialect(of_file) for _, of_file in groupby(parts, lambda rows: rows.file))
+        return ((rows, survey_rows(rows, roles, self.now)) for rows in in_full_parts(chain.from_iterable(files)))

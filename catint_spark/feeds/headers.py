@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
-from catint_spark.feeds.spellings import LEVELS, NEVER_PREFIXED, PREFIXES, SPELLINGS
+from catint_spark.feeds.spellings import LEVELS, NEVER_PREFIXED, PREFIXES, REFERENCE_PRICES, SPELLINGS
 
 
 @lru_cache(maxsize=16_384)
@@ -59,19 +59,104 @@ def meaning(header: str) -> tuple[str, int] | None:
     return _RANKS.get(spelling(header)) or _RANKS.get(spelling(bare))
 
 
-# Where no header has a usual spelling, one like `Book title` or `Shelf price` will do.
-_LOOSE = {"title": re.compile(r"(?:^|_)(?:name|title)(?:_|$)"), "price": re.compile(r"(?:^|_)prices?(?:_|$)")}
-_OF_SOMETHING_ELSE = re.compile(
-    r"brand|categ|shop|store|seller|merchant|supplier|vendor|author|user|customer|first|last|file|image|option|"
-    r"attribute|colou?r|size|seo|meta|compare|cost|purchase|shipping|delivery|old|was|unit|per_|date|type|range|curr"
+def _plain(header: str) -> str:
+    """A folded header without accents."""
+    return re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", field_name(header)))
+
+
+def _words(words: str) -> str:
+    """A pattern for any of these as a whole word of a folded header."""
+    return rf"(?:^|_)(?:{'|'.join(words.split())})(?:_|\d|$)"
+
+
+_COST = re.compile(
+    r"cost|purchas|wholesale|buy(?!_?it)|acquisition|landed|dealer|margin|einkauf|einstand|achat|revient|compra|custo"
+    r"|acquisto|inkoop|zakup|nakup|закуп|себестоим|(?:supplier|vendor|supply|trade)_?price|^ekpreis|"
+    + _words("ek cogs cout")
 )
+_MEASURE = re.compile(
+    r"weight|gewicht|length|width|height|depth|volume|quantity|menge|rating|score|percent|discount|rabatt|shipping|"
+    r"delivery|versand|factor|version|latitude|longitude|"
+    + _words("qty count size kg g lbs? oz cm mm ml tax vat mwst tva iva rate fee year pct stock")
+)
+_PRICE_OF_SOMETHING_ELSE = re.compile(
+    r"compare|old|was|unit|per_|date|type|range|curr|change|"
+    + _words("id code group level tier class band list_name min max map from to until valid break basis base_qty")
+)
+_NAME_OF_SOMETHING_ELSE = re.compile(
+    r"brand|categ|shop|store|seller|merchant|supplier|vendor|author|user|customer|first|last|file|image|option|"
+    r"attribute|colou?r|size|seo|meta|compare|cost|purchase|shipping|delivery|old|was|unit|per_|date|type|range|curr|"
+    r"manufact|hersteller|maker|producer|company|publisher|contact|group|catalog|parent|param|feature|countr|warehouse"
+)
+_NUMBER_OF_SOMETHING_ELSE = re.compile(r"hersteller|manufact|mfr|mfg|parent|vater|eltern|group|categ|related|alt|old")
+# Where no header has a usual spelling, one like `Book title`, `Shelf price` or `Hauptartikelnr` will do.
+_LOOSE = {
+    "title": re.compile(_words("name title")),
+    "price": re.compile(_words("prices?")),
+    "id": re.compile(r"(?:artikel|art|produkt|product|item|article)_?(?:nr|nummer|number|no|code|id)$|(?:^|_)sku$"),
+}
+# Weaker signs, which are enough to suggest a column.
+_HINTS = {
+    "id": re.compile(r"(?:nummer|nr|code|kod|id)$|^(?:cod|ref)|код|" + _words("sku number no num key ref part")),
+    "price": re.compile(
+        r"pric|preis|prix|precio|preco|prezz|prijs|pris|tarif|amount|betrag|цен|" + _words("cena vk uvp pvp")
+    ),
+    "category": re.compile(
+        r"[ck]ategor|breadcrumb|taxonom|group|grupp|grupo|grupa|groep|famil|rubri|rayon|sortiment|abteilung|department|"
+        r"section|seccion|катег|групп|раздел|" + _words("cat class dept aisle rubro range")
+    ),
+}
+# Where, when and how well a product is listed, and how much of it is in stock: these differ between its repeats.
+_LISTING = re.compile(
+    r"[ck]ategor|breadcrumb|department|collection|rating|review|inventory|bestand|lager|warehouse|location|availab|"
+    r"updated|modified|created|scrap|crawl|timestamp|unnamed|^column_1$|^(?:no|nr|n|line|lfd_nr|s_no|sr_no|sl_no)$|"
+    + _words(
+        "stock qty on_hand date time datum position pos rank page row index sort store branch aisle shelf bin tags?"
+    )
+    + "|^quantity$|"
+    + _words("batch lot status source")
+)
+_REFERENCE_PRICES = {meaning(word) for word in REFERENCE_PRICES.split()}
 
 
+def is_cost(header: str) -> bool:
+    """Whether a column holds what the seller paid."""
+    return bool(_COST.search(_plain(header)))
+
+
+def is_measure(header: str) -> bool:
+    """Whether a column's numbers count or measure something, and so are neither prices nor ids."""
+    return bool(_MEASURE.search(_plain(header)))
+
+
+def is_reference_price(header: str) -> bool:
+    return meaning(header) in _REFERENCE_PRICES
+
+
+@lru_cache(maxsize=16_384)
+def is_about_listing(header: str) -> bool:
+    return bool(_LISTING.search(_plain(header)))
+
+
+def hints_at(name: str, header: str) -> bool:
+    """Whether a word in the header suggests an id, a price or a category."""
+    return bool(_HINTS[name].search(_plain(header)))
+
+
+@lru_cache(maxsize=16_384)
 def loose_meaning(header: str) -> str | None:
-    name = field_name(header)
-    if meaning(header) or _OF_SOMETHING_ELSE.search(name):
-        return None
-    return next((ours for ours, pattern in _LOOSE.items() if pattern.search(name)), None)
+    """Which of our columns an unusual header may stand for, if its values agree."""
+    name = _plain(header)
+    ours = None if meaning(header) else next((ours for ours, pattern in _LOOSE.items() if pattern.search(name)), None)
+    if ours == "id":
+        return None if _NUMBER_OF_SOMETHING_ELSE.search(name) else ours
+    if ours == "price":
+        # `Price incl. tax` is a price, and `Price quantity` is none.
+        rest = re.sub(r"(?:inc|incl|including|with|ex|excl|excluding|without)_(?:tax|vat)", "", name)
+        if is_cost(name) or is_measure(rest) or _PRICE_OF_SOMETHING_ELSE.search(name):
+            return None
+        return None if re.search("shipping|delivery|option|attribute|supplier|vendor", name) else ours
+    return None if _NAME_OF_SOMETHING_ELSE.search(name) else ours
 
 
 def candidates(name: str, headers: Iterable[str]) -> list[str]:
@@ -112,5 +197,23 @@ _OPTION = re.compile(
 
 
 def is_option(header: str) -> bool:
-    """Whether a column tells the variants of a product apart."""
+    """Whether a column is one of the usual options. Ids are made of these, so the list can never change."""
     return bool(_OPTION.fullmatch(spelling(header)))
+
+
+_OTHER_OPTION = re.compile(
+    r"colou?r|size|varia|option|flavou?r|geschlecht|farb|gro(?:ss|ß)e|inhalt|ausfuhrung|gewicht|lange|breite|zustand|"
+    r"couleur|taille|contenance|poids|talla|tamanho|tamano|taglia|kleur|kolor|rozmiar|barva|velikost|цвет|размер|"
+    + _words(
+        "units? uom pack packaging length width height diameter dimensions? weight volume capacity material finish "
+        "fit model edition format voltage wattage storage memory gender sex genre maat cor peso sabor einheit vpe"
+    )
+)
+
+
+def tells_variants_apart(header: str) -> bool:
+    """Whether rows that differ in this column are different products, even under one id."""
+    if is_about_listing(header) or hints_at("price", header):
+        return False
+    is_code = hints_at("id", header) and not hints_at("category", header)
+    return is_code or is_option(header) or bool(_OTHER_OPTION.search(_plain(header)))

@@ -1,18 +1,24 @@
 """How a feed is read: which column is which, and what its marks mean. Decided once, for the whole feed."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from catint_spark.feeds.feed import Feed
+from catint_spark.feeds.headers import field_name
 from catint_spark.feeds.limits import FeedError
 from catint_spark.feeds.mapping import map_columns
+from catint_spark.feeds.suggestions import suggestions
 from catint_spark.feeds.survey import Survey
+from catint_spark.feeds.values.dates import SALE_DATES
 from catint_spark.feeds.values.paths import ARROW, path_separator
 from catint_spark.feeds.values.prices import decimal_mark
 from catint_spark.schema import MASTER
 from catint_spark.settings.feeds import ProviderSettings
 from catint_spark.source import NamedBy
+
+_YEAR_9999 = datetime(9999, 1, 1, tzinfo=UTC).timestamp()  # what systems write for "never"
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,19 @@ class Layout:
     decimal: str | None
     settings: Mapping[str, ProviderSettings]  # of its providers
     own: ProviderSettings
+    isbn_columns: set[str]  # those in which ten digits are an ISBN
+    now: datetime  # decides which sales are on
+    day_first: bool | None  # in the dates of its sales
+    valid_until: str | None  # when the next sale begins or ends
+    notes: tuple[str, ...]
+
+    @property
+    def price_headers(self) -> tuple[str, ...]:
+        return _price_headers(self.columns)
+
+
+def _price_headers(columns: Mapping[str, tuple[str, ...]]) -> tuple[str, ...]:
+    return columns.get("price", ()) + columns.get("sale_price", ())
 
 
 def naming(feed: Feed, survey: Survey) -> tuple[NamedBy, tuple[str, ...]]:
@@ -39,8 +58,42 @@ def naming(feed: Feed, survey: Survey) -> tuple[NamedBy, tuple[str, ...]]:
 
 
 def _consumed(columns: dict[str, tuple[str, ...]]) -> set[str]:
-    """Fallbacks stay in `fields`, since their values would be lost otherwise."""
-    return {headers[0] for name, headers in columns.items() if name != "deleted"} | set(columns.get("category", ()))
+    """Fallbacks stay in `fields`, since their values would be lost otherwise. So does a `Regular price`."""
+    kept = {"deleted", "status", *SALE_DATES}
+    if "sale_price" in columns and columns.get("price") != ("price",):
+        kept.add("price")
+    firsts = {headers[0] for name, headers in columns.items() if name not in kept}
+    return (firsts | set(columns.get("category", ()))) - set(columns.get("status", ()))
+
+
+def _votes(survey: Survey, headers: Iterable[str]) -> Counter[str]:
+    return sum((survey.columns[name].marks for name in headers), Counter[str]())
+
+
+def _has_isbns(survey: Survey, header: str) -> bool:
+    """By its header, or else if half of its codes of ten digits have an ISBN's check digit."""
+    votes = survey.columns[header].marks
+    if "isbn" in header or "upc" in header:
+        return "isbn" in header
+    return 2 * votes["valid"] >= votes["shaped"] > 0
+
+
+def _sale_dates(feed: Feed, survey: Survey, columns: dict[str, tuple[str, ...]]) -> tuple[bool | None, str | None]:
+    """Whether the day comes first, if that is known, and the next of the dates."""
+    headers = [header for role in SALE_DATES for header in columns.get(role, ())]
+    votes, day_first = _votes(survey, headers), feed.own.day_first
+    if day_first is None and len(votes) == 1:
+        day_first = "day" in votes
+    upcoming = [item for header in headers for item in survey.columns[header].upcoming.items()]
+    seconds = [seconds for order, seconds in upcoming if day_first in (None, order) and seconds < _YEAR_9999]
+    return day_first, datetime.fromtimestamp(min(seconds), UTC).isoformat() if seconds else None
+
+
+def _id_notes(stored_id: str | None, survey: Survey, columns: dict[str, tuple[str, ...]], feed: Feed) -> list[str]:
+    if not stored_id or feed.partial or "id" in feed.configured or field_name(stored_id) in survey.columns:
+        return []
+    source = f"come from {survey.columns[columns['id'][0]].header}" if "id" in columns else "are made from its titles"
+    return [f"The column {stored_id}, which gave its ids, is gone. They now {source}."]
 
 
 def _separator(feed: Feed, survey: Survey, headers: tuple[str, ...]) -> str:
@@ -50,7 +103,7 @@ def _separator(feed: Feed, survey: Survey, headers: tuple[str, ...]) -> str:
 
 
 def lay_out(feed: Feed, survey: Survey, id_columns: Mapping[str, str]) -> Layout:
-    """Raises FeedError if the feed can't be used."""
+    """Raises FeedError if the feed can't be used. `id_columns` has "" for a stored provider that has no id column."""
     label, (named_by, providers) = feed.source.label, naming(feed, survey)
     if survey.error:
         raise FeedError(survey.error)
@@ -58,11 +111,12 @@ def lay_out(feed: Feed, survey: Survey, id_columns: Mapping[str, str]) -> Layout
         raise FeedError(f"{label}: it has no rows{' below its header' if survey.columns else ''}. Fetch it again.")
     if named_by != "name" and MASTER in map(str.lower, providers):
         raise FeedError(f"{label}: its {named_by} says {MASTER}, which only --master writes. Pass it as NAME={label}")
-    remembered = next((id_columns[name] for name in providers if id_columns.get(name)), None)
-    columns = map_columns(feed, survey, remembered)
+    stored = [id_columns[name] or "" for name in providers if name in id_columns]
+    stored_id = next(filter(None, stored), "" if stored else None)
+    columns = map_columns(feed, survey, stored_id)
     if named_by != "column":
         columns.pop("provider", None)
-    marks = sum((survey.columns[name].marks for name in columns.get("price", ())), Counter[str]())
+    day_first, valid_until = _sale_dates(feed, survey, columns)
     return Layout(
         provider=None if named_by == "column" else providers[0],
         named_by=named_by,
@@ -71,7 +125,12 @@ def lay_out(feed: Feed, survey: Survey, id_columns: Mapping[str, str]) -> Layout
         consumed=_consumed(columns) - feed.compared,
         columns=columns,
         separators={name: _separator(feed, survey, columns.get(name, ())) for name in ("category", "source_category")},
-        decimal=feed.own.decimal or decimal_mark(marks),
+        decimal=feed.own.decimal or decimal_mark(_votes(survey, _price_headers(columns))),
         settings={name: feed.settings.providers[name] for name in providers if name in feed.settings.providers},
         own=feed.own,
+        isbn_columns={header for header in columns.get("gtin", ()) if _has_isbns(survey, header)},
+        now=feed.now,
+        day_first=day_first,
+        valid_until=valid_until,
+        notes=(*_id_notes(stored_id, survey, columns, feed), *suggestions(feed, survey, columns)),
     )

@@ -19,9 +19,9 @@ class FeedError(UserError):
 class FileError(Exception):
     """A format's reader can't go on. Whoever opened the file adds its name."""
 
-    def __init__(self, cause: str, row: int | None = None) -> None:
+    def __init__(self, cause: str, row: int | None = None, line: int | None = None) -> None:
         super().__init__(cause)
-        self.row = row
+        self.place = f", line {line}" if line else f", row {row}" if row else ""
 
     def in_file(self, name: str) -> FeedError:
-        return FeedError(f"{name}, row {self.row}: {self}" if self.row else f"{name}: {self}")
+        return FeedError(f"{name}{self.place}: {self}")

@@ -67,4 +67,4 @@ def read_rows(path: str, headers: Iterable[str] = ()) -> Iterator[tuple[int, dic
             number = cells.pop(ROW)
             if fault := cells.pop(FAULT, None):
                 raise FeedError(f"{rows.file}, row {number}: {fault}. Correct or remove it.")
-            yield number, {name: cell for name, cell in cells.items() if cell is not None}
+            yield number, {name: cell for name, cell in cells.items() if cell is not None and name in rows.headers}

@@ -1,25 +1,35 @@
-"""Which of a feed's columns is which of ours: by the settings, else by header and content."""
+"""Which of a feed's columns is which of ours: by the settings, else by its dialect, else by header and content."""
 
+import re
 import shlex
+from collections.abc import Mapping
+from itertools import islice
 
+from catint_spark.feeds import contents
 from catint_spark.feeds.feed import Feed
 from catint_spark.feeds.headers import (
     candidates,
     field_name,
     level_columns,
+    level_of,
     loose_meaning,
     meaning,
     spelling,
 )
 from catint_spark.feeds.limits import FeedError
-from catint_spark.feeds.spellings import INPUT_COLUMNS
+from catint_spark.feeds.spellings import INPUT_COLUMNS, WEAK_IDS
 from catint_spark.feeds.survey import Survey
+from catint_spark.feeds.values.dates import SALE_DATES
 from catint_spark.feeds.values.paths import ARROW
+from catint_spark.feeds.values.text import flag
 from catint_spark.schema import MASTER
 
-# These take each row's first filled cell among all their spellings: the sale price, or else the regular one.
-_WITH_FALLBACKS = ("title", "description", "brand", "price", "gtin", "mpn", "image")
+# These use all the columns that stand for them: a row's first filled cell, or for `published` every one.
+_WITH_FALLBACKS = ("title", "description", "brand", "price", "sale_price", "gtin", "mpn", "image", "published")
 _SHOWN_HEADERS = 40
+_WEAK_IDS = {meaning(word) for word in WEAK_IDS.split()}
+_LIKE_AN_ID = re.compile(r"(?:^|_)(?:id|sku|code|number|no|nr|key)$")
+_OTHER_BARCODE = re.compile(r"case|carton|karton|outer|inner|pack|pallet|box|parent|related|gln|iln|old|alt|replace")
 
 
 def _found(survey: Survey) -> str:
@@ -32,7 +42,11 @@ def _from_settings(feed: Feed, survey: Survey) -> dict[str, tuple[str, ...]]:
     columns = {}
     for name, header in feed.configured.items():
         parts = [header] if field_name(header) in survey.columns else header.split(">")
-        folded = tuple(field_name(part) for part in parts if part)
+        # A dialect may have shortened a nested name like `attrs.Brand`.
+        short = {
+            part: part.rpartition(".")[2] for part in parts if survey.roles and field_name(part) not in survey.columns
+        }
+        folded = tuple(field_name(short.get(part, part)) for part in parts if part)
         if all(part in survey.columns for part in folded):
             columns[name] = folded
         elif header in feed.own.columns.values() and not feed.partial:
@@ -41,21 +55,32 @@ def _from_settings(feed: Feed, survey: Survey) -> dict[str, tuple[str, ...]]:
     return columns
 
 
-def _id_column(survey: Survey, free: list[str]) -> list[str]:
+def ranked_ids(survey: Survey, free: list[str]) -> list[str]:
     """The best spelling, unless another one tells far more rows apart, as a SKU does beside a product's id."""
-    distinct = {name: survey.columns[name].distinct for name in free}
-    found = candidates("id", free)
-    if not found:  # only a first column with a name like `Sample number` has been counted
-        return [name for name in free if distinct[name] >= 0.8 * survey.rows]
+    distinct = {name: column.distinct for name, column in survey.columns.items()}
+    # Several providers may each count from 1.
+    titles = 0 if survey.providers else max((distinct[name] for name in candidates("title", free)), default=0)
+    found = [name for name in candidates("id", free) if meaning(name) not in _WEAK_IDS or 2 * distinct[name] >= titles]
+    if not found:
+        first = [name for name in list(survey.columns)[:1] if _LIKE_AN_ID.search(name) and not meaning(name)]
+        loose = [name for name in free if loose_meaning(name) == "id"]
+        return [name for name in first + loose if name in free and survey.is_unique(name)][:1]
     most = max(distinct[name] for name in found)
-    exact = ("id", "handle_and_options")
-    return [next(name for name in found if distinct[name] >= (0.9 * most if name not in exact else min(most, 1)))]
+    least = {"id": min(most, max(titles / 2, 1)), "handle_and_options": min(most, 1)}
+    return [next(name for name in found if distinct[name] >= least.get(name, 0.9 * most))]
 
 
 def _category_columns(survey: Survey, free: list[str], is_master: bool) -> list[str]:
-    named = [name for name in free if survey.columns[name].is_text or name in ("category", "categories")]
-    found = sorted(candidates("category", named), key=lambda name: not survey.columns[name].filled)
-    levels = level_columns(name for name in named if survey.columns[name].filled)
+    def may_be_one(name: str) -> bool:
+        column = survey.columns[name]
+        if name in ("category", "categories"):
+            return True
+        return column.is_text and not contents.are_record_kinds(column.sample) and not contents.are_links(column.sample)
+
+    found = sorted(filter(may_be_one, candidates("category", free)), key=lambda name: not survey.columns[name].filled)
+    levels = level_columns(
+        name for name in free if level_of(name) is not None and survey.columns[name].filled and may_be_one(name)
+    )
     # A column of whole paths needs no other.
     if found and 2 * survey.columns[found[0]].separators[ARROW] > survey.columns[found[0]].filled:
         return found[:1]
@@ -72,33 +97,96 @@ def _title_columns(survey: Survey, free: list[str], found: list[str], partial: b
         return sorted(found, key=lambda name: name != "title" and name not in texts)
     # Stock lists call the title a description.
     described = [name for name in candidates("description", texts) if survey.columns[name].is_short]
-    return ([name for name in texts if loose_meaning(name) == "title"] + described)[:1]
+    loose = [name for name in texts if loose_meaning(name) == "title"] + described
+    return sorted(loose, key=lambda name: not contents.is_varied(survey.columns[name].sample))[:1]
 
 
-def _infer(name: str, feed: Feed, survey: Survey, free: list[str]) -> list[str]:
+def _price_columns(survey: Survey, free: list[str], found: list[str]) -> list[str]:
+    """`price` stands alone. A column that holds few amounts gives way to one that holds them."""
+
+    def has_amounts(name: str) -> bool:
+        column = survey.columns[name]
+        return bool(column.marks) or contents.are_amounts(column.sample)
+
+    loose = [name for name in free if loose_meaning(name) == "price"]
+    if len(found) + len(loose) > 1 or not found:
+        filled = [name for name in found if survey.columns[name].filled and has_amounts(name)]
+        if filled:
+            found = [name for name in found if name in filled or not survey.columns[name].filled]
+        elif not found or survey.columns[found[0]].filled:
+            found = [name for name in loose if has_amounts(name)][:1] or found
+    return found[:1] if found[:1] == ["price"] else found
+
+
+def _gtin_columns(survey: Survey, free: list[str], found: list[str], ids: tuple[str, ...]) -> list[str]:
+    """Those that are named so, unless their check digits are wrong. Failing those, any column that holds barcodes."""
+    if any(survey.columns[name].filled for name in found):
+        return [name for name in found if not contents.fail_check_digits(survey.columns[name].sample)]
+    others = [name for name in free if (meaning(name) or ["id"])[0] == "id" and not _OTHER_BARCODE.search(name)]
+    coded = (name for name in [*ids, *others] if contents.are_barcodes(survey.columns[name].sample, 3 - (name in ids)))
+    return list(islice(coded, 1)) or found
+
+
+def _infer(name: str, feed: Feed, survey: Survey, free: list[str], known: Mapping[str, tuple[str, ...]]) -> list[str]:
+    """`known` has the columns that are settled so far."""
     if name == "id":
-        return _id_column(survey, free)
+        return ranked_ids(survey, free)
     if name == "category":
         return _category_columns(survey, free, feed.source.provider == MASTER)
+    if name in SALE_DATES and not known["sale_price"]:
+        return []
     found = sorted(candidates(name, free), key=lambda header: not survey.columns[header].filled)
     if name == "title":
         return _title_columns(survey, free, found, feed.partial)
-    if name == "price" and found[:1] in ([], ["price"]):
-        return found[:1] or [header for header in free if loose_meaning(header) == name][:1]
+    if name == "price":
+        return _price_columns(survey, free, found)
+    if name == "gtin" and not feed.partial:
+        return _gtin_columns(survey, free, found, known["id"])
+    if name == "published":
+        # A status of 0 or 1 is a flag. Where there are other numbers, or only zeros, its meaning is unknown.
+        samples = {header: set(survey.columns[header].sample) for header in candidates("status", free)}
+        found += [header for header, cells in samples.items() if _is_flag(cells)]
+    if name == "deleted" and not found and "status" in free:
+        return ["status"]
     return found if name in _WITH_FALLBACKS else found[:1]
 
 
-def map_columns(feed: Feed, survey: Survey, remembered_id: str | None) -> dict[str, tuple[str, ...]]:
-    """Our name -> the folded headers that fill it. Raises FeedError if they are too few to make products of."""
-    columns = _from_settings(feed, survey)
-    if "id" not in columns and remembered_id and field_name(remembered_id) in survey.columns:
-        columns["id"] = (field_name(remembered_id),)
+def _is_flag(cells: set[str]) -> bool:
+    said = set(map(flag, cells))
+    return True in said and None not in said
+
+
+def free_headers(feed: Feed, survey: Survey, columns: Mapping[str, tuple[str, ...]]) -> list[str]:
+    """The headers that neither `columns` nor `attributes.columns` takes. An id may also be the barcode or the link."""
     learned = set(map(field_name, feed.settings.attributes.columns)) - set(INPUT_COLUMNS)
-    # An id may also be the barcode or the link.
     taken = {header for name, headers in columns.items() if name != "id" for header in headers} | learned
-    free = [header for header in survey.columns if header not in taken]
-    columns = {name: columns.get(name, tuple(_infer(name, feed, survey, free))) for name in INPUT_COLUMNS}
-    columns = {name: headers for name, headers in columns.items() if headers}
+    return [header for header in survey.columns if header not in taken]
+
+
+def map_columns(feed: Feed, survey: Survey, stored_id: str | None) -> dict[str, tuple[str, ...]]:
+    """Our name -> the folded headers that fill it. Raises FeedError if they are too few to make products of.
+
+    `stored_id` is the header that the provider's ids came from: empty if there was none, and None for a new provider.
+    """
+    columns = _from_settings(feed, survey)
+    if "price" in columns:  # whoever names the price means that column, and no other
+        columns.setdefault("sale_price", ())
+    if stored_id and field_name(stored_id) in survey.columns:
+        columns.setdefault("id", (field_name(stored_id),))
+    elif stored_id == "" and not feed.partial:
+        columns.setdefault("id", ())
+    free = free_headers(feed, survey, columns)
+    for name, headers in survey.roles.items():
+        if present := [header for header in headers if header in free]:
+            if name in ("brand", "gtin", "mpn"):  # a shop may keep these among its attributes
+                present += [header for header in candidates(name, free) if header not in present]
+            present.sort(key=lambda header: not survey.columns[header].filled)
+            columns.setdefault(name, tuple(present if name in _WITH_FALLBACKS else present[:1]))
+    free = free_headers(feed, survey, columns)
+    for name in INPUT_COLUMNS:
+        if name not in columns:
+            columns[name] = tuple(_infer(name, feed, survey, free, columns))
+    columns = {name: columns[name] for name in INPUT_COLUMNS if columns[name]}
     _require_content(feed, survey, columns)
     return columns
 

@@ -22,11 +22,13 @@ class Flaw(IntFlag):
     SHARED_ID = 16
     OTHER_PRICE = 32
     ENCODING = 64
+    SALE_DATES = 128
 
 
 PHRASES = {
     Flaw.PRICE: "unreadable prices",
     Flaw.AMBIGUOUS_PRICE: "prices with an unclear decimal mark",
+    Flaw.SALE_DATES: "sales with unclear dates",
     Flaw.GTIN: "invalid GTINs",
     Flaw.NO_ID: "rows without an id",
     Flaw.SHARED_ID: "different products under one id",
@@ -42,7 +44,7 @@ CLEANED = pa.schema(
         ("feed", pa.int32()),  # its place among the sources
         ("row", pa.int64()),
         ("outcome", pa.int8()),
-        ("flaws", pa.int8()),
+        ("flaws", pa.int16()),
         ("partial", pa.bool_()),  # the row is a change to a product
         ("options", pa.string()),
         # Only rejected rows have these:

@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catint_spark.compute.arrays import Ragged, group_offsets
+from catint_spark.feeds.differences import differences
 from catint_spark.feeds.identity import IDENTIFYING, digests, identities
 from catint_spark.feeds.outcomes import CLEANED, Flaw, Outcome
 from catint_spark.feeds.values.columns import as_mask
@@ -27,13 +28,22 @@ def _particulars(batch: pa.RecordBatch) -> list[np.ndarray]:
     return [_ranks(column) * _has(batch, Flaw.NO_ID) for column in (links, batch["title"], batch["price"])]
 
 
+def _suffixed(ids: pa.Array, renamed: np.ndarray, suffixes: pa.Array) -> pa.Array:
+    mask = pa.array(renamed)
+    return pc.replace_with_mask(ids, mask, pc.binary_join_element_wise(ids.filter(mask), suffixes, "~"))
+
+
 def _own_ids(batch: pa.RecordBatch, identity: pa.Array, places: np.ndarray) -> pa.Array:
-    """`places` numbers the products under each id from 0. All but the first get a suffix."""
+    """`places` numbers the identities under each id from 0. All but the first get a suffix."""
     renamed = pa.array(places > 0)
     numbers = pa.array(places + 1).cast(pa.string()).filter(renamed)
     suffixes = pc.if_else(_has(batch, Flaw.NO_ID)[places > 0], numbers, digests(identity.filter(renamed), 4))
-    suffixed = pc.binary_join_element_wise(batch["product_id"].filter(renamed), suffixes, "~")
-    return pc.replace_with_mask(batch["product_id"], renamed, suffixed)
+    return _suffixed(batch["product_id"], places > 0, suffixes)
+
+
+def _groups(offsets: np.ndarray) -> np.ndarray:
+    """The number of each row's group."""
+    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
 
 
 def _first_filled(column: pa.Array, starts: np.ndarray, product: np.ndarray) -> pa.Array:
@@ -79,16 +89,31 @@ def fold_repeats(batch: pa.RecordBatch) -> pa.RecordBatch:
     """Takes product rows of CLEANED, with all the rows of each key among them, and returns as many."""
     batch, identity, keys = _sorted(batch)
     offsets, key_offsets = group_offsets(*keys), group_offsets(*keys[:2])
-    starts, product = offsets[:-1], np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+    alike = _groups(offsets)
+    # Rows with one identity are still different products if another column shows it.
+    details = differences(batch, alike)
+    ranks = _ranks(details)
+    if details.null_count < len(details):
+        order = np.lexsort([ranks, alike])
+        batch, details, ranks = batch.take(order), details.take(order), ranks[order]
+    product_offsets = group_offsets(alike, ranks)
+    starts, product = product_offsets[:-1], _groups(product_offsets)
     is_first = np.arange(batch.num_rows) == starts[product]
     columns = dict(zip(CLEANED.names, batch.columns, strict=True)) | _merged(batch, starts, product)
     columns["outcome"] = pa.array(np.where(is_first, Outcome.PRODUCT, Outcome.MERGED).astype(np.int8))
 
     # The product that sorts first keeps the id, whatever the order of the rows.
-    places = (product - np.repeat(product[key_offsets[:-1]], np.diff(key_offsets))) * is_first
-    columns["product_id"] = _own_ids(batch, identity, places)
+    places = (alike - np.repeat(alike[key_offsets[:-1]], np.diff(key_offsets))) * is_first
+    ids = _own_ids(batch, identity, places)
+    is_further = is_first & (np.arange(batch.num_rows) != offsets[alike])
+    if is_further.any():
+        further = pa.array(is_further)
+        suffixes = digests(pc.binary_join_element_wise(ids, pc.fill_null(details, ""), "\x1f").filter(further), 4)
+        ids = pc.if_else(further, _suffixed(batch["product_id"], is_further, suffixes), ids)
+    columns["product_id"] = ids
 
     other_price = as_mask(pc.and_not(pc.not_equal(batch["price"], columns["price"]), batch["partial"]))
-    flaws = batch["flaws"].to_numpy() * is_first | (places > 0) * Flaw.SHARED_ID | other_price * Flaw.OTHER_PRICE
-    columns["flaws"] = pa.array(flaws.astype(np.int8))
+    is_renamed = (places > 0) | is_further
+    flaws = batch["flaws"].to_numpy() * is_first | is_renamed * Flaw.SHARED_ID | other_price * Flaw.OTHER_PRICE
+    columns["flaws"] = pa.array(flaws.astype(np.int16))
     return pa.RecordBatch.from_arrays([columns[name] for name in CLEANED.names], schema=CLEANED)

@@ -27,9 +27,9 @@ class Plan:
 
 def _given_columns(layout: Layout, survey: Survey) -> tuple[str, ...]:
     given = {"provider", "product_id", *layout.columns}
-    if "category" in given:
-        given.add("categories")
-    if any(survey.columns[name].signed for name in layout.columns.get("price", ())):
+    implied = {"category": "categories", "sale_price": "price", "status": "published"}
+    given |= {implied[name] for name in given & implied.keys()}
+    if any(survey.columns[name].signed for name in layout.price_headers):
         given.add("currency")
     if survey.columns.keys() - layout.consumed - set(layout.columns.get("deleted", ())):
         given.add("fields")
@@ -48,7 +48,8 @@ def _plan(feed: Feed, survey: Survey, id_columns: Mapping[str, str]) -> Plan:
         return Plan(None, replace(report, error=str(error), providers=dict.fromkeys(providers, 0)))
     mapping = {name: tuple(survey.columns[header].header for header in layout.columns[name]) for name in layout.columns}
     id_column = layout.columns["id"][0] if "id" in layout.columns else None
-    return Plan(layout, replace(report, columns=_given_columns(layout, survey), id_column=id_column, mapping=mapping))
+    report = replace(report, columns=_given_columns(layout, survey), id_column=id_column, mapping=mapping)
+    return Plan(layout, replace(report, valid_until=layout.valid_until))
 
 
 def _refuse_shared_providers(plans: Sequence[Plan]) -> None:
@@ -80,12 +81,14 @@ def _notes(layout: Layout, flaws: Counter[Flaw]) -> tuple[str, ...]:
     notes = {
         Flaw.AMBIGUOUS_PRICE: "The price column doesn't show what a price like 1,234 or 1.234 means, so such prices "
         f"are left empty. Set {section}.decimal to '.' or ','.",
+        Flaw.SALE_DATES: "Where a sale's dates don't show whether it is on, the price is left empty. Write dates "
+        f"like 2030-02-01, or set {section}.day_first to say what 01/02/2030 means.",
         Flaw.NO_ID: "Rows without an id got one from their title, brand, codes and options. "
         f"If a column holds ids, name it with {section}.columns.id.",
         Flaw.ENCODING: f"If the wrong encoding was found, set {section}.encoding.",
         Flaw.SHARED_ID: "Different products share an id. All are kept, and all but one have a ~ and a suffix after it.",
     }
-    return tuple(note for flaw, note in notes.items() if flaws[flaw])
+    return (*(note for flaw, note in notes.items() if flaws[flaw]), *layout.notes)
 
 
 def _report(plan: Plan, tallies: Iterable[Mapping[str, Any]]) -> FeedReport:

@@ -4,7 +4,7 @@ Columns whose names start with `#` are ours. A header can't collide with them, s
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +18,8 @@ ROW = "#row"  # as a spreadsheet would number it; null in a table, which has no 
 FILE = "#file"  # only in a part that holds several files
 FAULT = "#fault"  # why the row is rejected
 SKIP = "#skip"  # the row is no product, and no mistake either
+NUMBER = "#number:"  # before a column's name: which of its cells the format itself held as numbers
+OPTIONS = "#options"  # a variant's option values, which tell it from its siblings
 PART_BYTES = 8 * MIB
 PART_ROWS = 50_000
 HEADER_SEARCH_ROWS = 30
@@ -33,7 +35,7 @@ class Rows:
     format: str
     batch: pa.RecordBatch  # under folded names
     headers: Mapping[str, str]  # folded name -> as written
-    numeric: frozenset[str] = frozenset()  # columns that the format itself held as numbers
+    roles: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # our name -> its columns, by the dialect
 
     def __len__(self) -> int:
         return self.batch.num_rows
@@ -43,11 +45,19 @@ class Rows:
         """Each row's file."""
         return self.batch[FILE] if FILE in self.batch.schema.names else pa.repeat(self.file, len(self))
 
+    @property
+    def has_header_row(self) -> bool:
+        """Whether people may have written the top of the file."""
+        return self.format.startswith(("text in ", "workbook"))
+
     def get(self, name: str | None, kind: pa.DataType | None = None) -> pa.Array:
         """A column, or nulls where there is none."""
         if name is None or self.batch.schema.get_field_index(name) < 0:
             return pa.nulls(len(self), kind or pa.string())
         return self.batch[name]
+
+    def is_number(self, name: str | None) -> pa.BooleanArray:
+        return pc.fill_null(self.get(f"{NUMBER}{name}", pa.bool_()), False)
 
     def first_of(self, names: Iterable[str]) -> pa.Array:
         """Each row's first filled cell among these columns."""
@@ -64,7 +74,7 @@ class Cells:
     columns: Sequence[pa.Array]
     numbers: np.ndarray | None
     faults: pa.Array | None = None
-    numeric: frozenset[str] = frozenset()
+    numeric: Mapping[int, pa.Array] = field(default_factory=dict)  # by a column's place: which cells were numbers
     place: str = ""  # follows the file's name in messages, where rows are numbered by sheet
 
 
@@ -113,8 +123,8 @@ def as_rows(file: str, cells: Cells) -> Rows:
     """Trim the cells, and drop empty rows and the empty columns that have no header."""
     _check_size(cells)
     length = len(cells.columns[0]) if cells.columns else len(cells.numbers if cells.numbers is not None else ())
-    columns, headers = {}, {}
-    for name, header, column in zip(_unique_names(cells.headers), cells.headers, cells.columns, strict=True):
+    columns, headers, names = {}, {}, _unique_names(cells.headers)
+    for name, header, column in zip(names, cells.headers, cells.columns, strict=True):
         column = blank_to_null(pc.utf8_trim(column, _PADDING))
         if header.strip() or column.null_count < length:
             columns[name], headers[name] = column, header.strip() or name
@@ -122,23 +132,29 @@ def as_rows(file: str, cells: Cells) -> Rows:
         columns[FAULT] = cells.faults
     filled = any_filled(columns.values(), length)
     columns[ROW] = pa.nulls(length, pa.int64()) if cells.numbers is None else pa.array(cells.numbers, pa.int64())
-    batch = pa.RecordBatch.from_pydict(columns)
-    numeric = frozenset(map(field_name, cells.numeric))
+    batch = pa.RecordBatch.from_pydict(columns | {NUMBER + names[at]: flags for at, flags in cells.numeric.items()})
     batch = batch if filled.all() else batch.filter(pa.array(filled))
-    return Rows(file + cells.place, cells.format, batch, headers, numeric)
+    return Rows(file + cells.place, cells.format, batch, headers)
+
+
+def merged_roles(all_roles: Iterable[Mapping[str, tuple[str, ...]]]) -> dict[str, tuple[str, ...]]:
+    merged: dict[str, tuple[str, ...]] = {}
+    for roles in all_roles:
+        merged |= {name: tuple(dict.fromkeys(merged.get(name, ()) + headers)) for name, headers in roles.items()}
+    return merged
 
 
 def joined(parts: Sequence[Rows]) -> Rows:
     """One part with the rows and the columns of all."""
     if len(parts) == 1:
         return parts[0]
-    kinds = {field.name: field.type for rows in parts for field in rows.batch.schema}
+    kinds = {column.name: column.type for rows in parts for column in rows.batch.schema}
     columns = {name: pa.concat_arrays([rows.get(name, kind) for rows in parts]) for name, kind in kinds.items()}
     if any(rows.file != parts[0].file for rows in parts):
         columns[FILE] = pa.concat_arrays([rows.files for rows in parts])
     headers = {name: header for rows in parts for name, header in rows.headers.items()}
-    numeric = frozenset().union(*(rows.numeric for rows in parts))
-    return Rows(parts[0].file, parts[0].format, pa.RecordBatch.from_pydict(columns), headers, numeric)
+    roles = merged_roles(rows.roles for rows in parts)
+    return Rows(parts[0].file, parts[0].format, pa.RecordBatch.from_pydict(columns), headers, roles)
 
 
 def in_full_parts(parts: Iterable[Rows]) -> Iterator[Rows]:

@@ -1,5 +1,13 @@
 """The usual headers of our columns, in shops' exports and in several languages."""
 
+# Prices to compare with, or before tax. A `Sale price` beside one of them is the selling price, even if it is higher.
+REFERENCE_PRICES = """
+    unit_price retail_price price_incl_vat price_vat price_with_vat price_tax_included price_tax_incl start_price
+    buy_it_now_price gross_price base_price actual_price list_price price_tax_excluded price_tax_excl net_price
+    original_price market_price mrp rrp msrp"""
+# These headers often hold something else, such as a tax code, so their values must tell the products apart.
+WEAK_IDS = "pid codigo codice reference referencia ref code identifier uid"
+
 # Our columns, each with its spellings, best first. A spelling also counts with one of PREFIXES before it.
 SPELLINGS = {
     "id": """
@@ -7,7 +15,8 @@ SPELLINGS = {
         merchant_sku merchant_product_id aw_product_id article_id listing_id unique_id uniq_id product_code code_sku
         item_code article_code item_number item_no product_number product_no article_number article_no art_no art_nr
         stock_code asin tcin pid artikelnummer artikel_nr produktnummer artikelnr varenummer codigo codice reference
-        referencia ref code identifier uid uuid object_id entity_id артикул""",
+        referencia ref code identifier uid uuid object_id entity_id артикул internal_reference default_code
+        variant_sku ugs kod_produktu""",
     "title": """
         title product_name name item_name product display_name full_name post_title item titel produktname
         artikelname artikelbezeichnung bezeichnung titre nom nom_du_produit designation libelle titulo nombre
@@ -20,30 +29,42 @@ SPELLINGS = {
         beskrivning beskrivelse opis popis описание""",
     "brand": """
         brand brand_name brands manufacturer manufacturer_name vendor marke hersteller marque fabricant marca
-        fabricante merk marka producent бренд производитель""",
+        fabricante merk marka producent producer vyrobce бренд производитель""",
     "category": """
         category category_path category_tree categories breadcrumb breadcrumbs category_name category_names
         categories_name merchant_category product_type category_hierarchy taxonomy google_product_category
         collection product_group kategorie kategorien warengruppe categorie categoria categorias kategori kategoria
-        категория type""",
-    "price": """
-        price variant_price sale_price selling_price current_price final_price discounted_price discount_price
-        special_price offer_price search_price price_amount price_value price_current offers_price regular_price
-        unit_price retail_price price_incl_vat price_tax_included price_tax_incl start_price buy_it_now_price
-        gross_price base_price actual_price list_price price_tax_excluded price_tax_excl net_price original_price
-        market_price mrp rrp msrp preis verkaufspreis prix prix_ttc precio preco prezzo prijs pris cena fiyat цена
-        価格 价格""",
+        категория category_text item_group produktart produktgruppe artikelgruppe type""",
+    "price": f"""
+        price variant_price selling_price sales_price current_price final_price search_price price_amount price_value
+        price_current offers_price regular_price {REFERENCE_PRICES} preis verkaufspreis prix prix_ttc prix_de_vente
+        precio precio_de_venta preco prezzo prijs verkoopprijs pris cena fiyat цена 価格 价格""",
+    "sale_price": """
+        sale_price discounted_price discount_price special_price offer_price promo_price promotion_price
+        promotional_price angebotspreis aktionspreis sonderpreis prix_promo tarif_promo precio_rebajado precio_oferta
+        preco_promocional prezzo_in_offerta prezzo_scontato actieprijs cena_promocyjna akcni_cena""",
+    "sale_start": """
+        sale_start sale_starts sale_start_date sale_from sale_from_date sale_price_start sale_price_start_date
+        sale_price_from date_sale_price_starts date_on_sale_from sale_price_dates_from special_from_date
+        special_price_from special_price_from_date special_price_start promo_start promo_start_date promo_from
+        promotion_start promotion_start_date discount_from discount_start discount_start_date offer_start_date""",
+    "sale_end": """
+        sale_end sale_ends sale_end_date sale_to sale_to_date sale_until sale_price_end sale_price_end_date
+        sale_price_to date_sale_price_ends date_on_sale_to sale_price_dates_to special_to_date special_price_to
+        special_price_to_date special_price_end promo_end promo_end_date promo_to promo_until promotion_end
+        promotion_end_date discount_to discount_end discount_end_date offer_end_date""",
+    "sale_period": "sale_price_effective_date sale_period",
     "currency": """
         currency currency_code price_currency price_currency_code prices_currency currency_id offers_price_currency
         price_currency_code prices_currency wahrung devise moneda moeda valuta waluta валюта""",
     "gtin": """
         gtin gtin13 gtin14 gtin12 gtin8 ean ean13 ean_code ean_number upc upc_code upc_a barcode variant_barcode
-        barcodes upc_ean ean_upc gtin_ean ean_gtin upc_ean_code gtin_upc_ean_or_isbn isbn13 isbn code_barre
-        code_barres code_ean codigo_de_barras штрихкод""",
+        barcodes upc_ean ean_upc gtin_ean ean_gtin upc_ean_code gtin_upc_ean_or_isbn variant_barcodes isbn13 isbn
+        isbn10 upc_e code_barre code_barres code_ean codigo_de_barras strichcode kod_ean штрихкод""",
     "mpn": """
         mpn manufacturer_part_number manufacturer_part_no manufacturer_number manufacturer_sku mfr_part_number
-        mfr_part_no mfr_part mfg_part_number google_shopping_mpn part_number part_no model_number model_no
-        herstellernummer herstellerartikelnummer""",
+        mfr_part_no mfr_part mfg_part_number google_shopping_mpn google_shopping_manufacturer_part_number_mpn
+        part_number part_no model_number model_no herstellernummer herstellerartikelnummer kod_producenta""",
     "url": "url link page_url permalink deeplink merchant_deep_link aw_deep_link external_url href lien enlace ссылка",
     "image": """
         image image_link image_url variant_image variant_image_url image_src main_image main_image_url img_url
@@ -52,11 +73,14 @@ SPELLINGS = {
     "availability": """
         availability stock_status in_stock is_in_stock available is_available offers_availability verfugbarkeit
         disponibilite disponibilidad""",
-    "published": "published is_published published_on_online_store active is_active enabled",
+    "published": """
+        published is_published published_on_online_store active is_active enabled is_enabled product_online aktiv
+        veroffentlicht actif publie activo publicado ativo attivo pubblicato actief gepubliceerd aktywny""",
+    "status": "status post_status listing_status publication_status publish_status statut estado stato статус",
     "provider": "provider",
     "parent_id": "parent_id item_group_id parent_sku parent_product_id parent_asin parent",
     "source_category": "source_category",
-    "deleted": "deleted is_deleted delete removed action operation op change_type status",
+    "deleted": "deleted is_deleted delete removed action operation op change_type",
 }
 PREFIXES = ("product", "prod", "item", "article", "goods")
 NEVER_PREFIXED = ("provider", "deleted")
@@ -69,3 +93,12 @@ LEVELS = (
     "subcategory subcategory_name product_subcategory unterkategorie sous_categorie subcategoria",
     "subsubcategory subcategory2 article_type product_type type",
 )
+
+# Cells that say how a system treats a product, or what condition it is in. A column of them holds no categories.
+RECORD_KINDS = """
+    new used refurbished bazar bazaar neu gebraucht neuf occasion nuevo usado simple variable variation variant
+    configurable grouped bundle virtual downloadable external parent child standard regular normal default physical
+    digital product item goods good service storable storable_product stockable stockable_product consumable consu
+    combo kit inventory inventory_item inventory_part non_inventory non_inventory_item non_inventory_part assembly
+    stock stock_item non_stock vendor_model lagerartikel einlagerbares_produkt verbrauchsartikel dienstleistung
+    article_stockable consommable producto_almacenable almacenable consumible servicio p d"""

@@ -21,6 +21,7 @@ class ProviderSettings:
     columns: dict[str, str] = field(default_factory=dict)  # our name -> its header; "" means that it has none
     currency: str | None = None  # of prices that state none, or only a sign like $
     decimal: str | None = None  # the decimal mark of its prices: "." or ","
+    day_first: bool | None = None  # whether a sale's date like 01/02/2030 is the first of February
     language: str | None = None  # the stemmer for its text
     partial: bool = False  # the feed is a list of changes
     encoding: str | None = None  # of a text file, like "cp1250"

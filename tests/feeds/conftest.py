@@ -1,3 +1,6 @@
+import io
+
+import openpyxl
 import pytest
 
 from catint_spark.feeds.local import read_feed
@@ -10,6 +13,9 @@ class Read:
     def __init__(self, load):
         self.report, self.rejects = load.report, load.rejects.to_pylist()
         self.products = [row | {"fields": dict(row["fields"])} for row in load.products.to_pylist()]
+
+    def columns(self, *names):
+        return [tuple(product[name] for name in names) for product in self.products]
 
     def __getitem__(self, column):
         return [product[column] for product in self.products]
@@ -24,6 +30,21 @@ def write(tmp_path):
         return file
 
     return write
+
+
+@pytest.fixture
+def workbook():
+    def workbook(**sheets):
+        book, saved = openpyxl.Workbook(), io.BytesIO()
+        book.remove(book.active)
+        for name, rows in sheets.items():
+            sheet = book.create_sheet(name)
+            for row in rows:
+                sheet.append(row)
+        book.save(saved)
+        return saved.getvalue()
+
+    return workbook
 
 
 @pytest.fixture

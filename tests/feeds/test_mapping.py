@@ -59,7 +59,7 @@ def test_headers_fold_to_snake_case():
         ("Item,Description,Price\n7,Tea,4", {"title": "Tea"}),
         ("id,Shop name,Book title,Shelf price\n7,Ours,Dune,4", {"title": "Dune", "price": 4}),
         ("id,name,sale price,regular price\n7,Tea,,5", {"price": 5}),
-        ("id,name,price,sale_price\n7,Tea,5,4", {"price": 5, "fields": {"sale_price": "4"}}),
+        ("id,name,price,sale_price\n7,Tea,5,4", {"price": 4, "fields": {"price": "5"}}),
         ("id,name,sub_category,category,type\n7,Tea,Drinks,Food,Tea", {"category": "Food > Drinks > Tea"}),
         ("id,name,Category 2,Category 1\n7,Tea,Drinks,Food", {"category": "Food > Drinks"}),
         ("id,name,category,type\n7,Tea,Food,simple", {"category": "Food", "fields": {"type": "simple"}}),

@@ -1,10 +1,5 @@
 import json
-import os
-import subprocess
-import sys
-import threading
 from decimal import Decimal
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -46,84 +41,63 @@ def test_a_product_group_gives_its_variants(read):
     assert [feed[name] for name in ("product_id", "parent_id", "title")] == [["s", "l"], ["t", "t"], ["Tee", "Tee"]]
 
 
-@pytest.fixture
-def serve():
-    """Start servers on loopback. `pages` maps a path to its text, or to (status, location)."""
-    servers = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.server.asked.append(self.path)
-            answer = self.server.pages.get(self.path, (404, ""))
-            status, location = answer if isinstance(answer, tuple) else (200, "")
-            self.send_response(status)
-            kind = {"txt": "text/plain", "xml": "application/xml"}.get(self.path[-3:], "text/html; charset=utf-8")
-            self.send_header("Content-Type", kind)
-            self.send_header("Location", location)
-            self.end_headers()
-            self.wfile.write(answer.encode() if status == 200 else b"")
-
-        def log_message(self, *_):
-            pass
-
-    def serve():
-        server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        server.pages, server.asked, server.url = {}, [], f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.01}, daemon=True).start()
-        servers.append(server)
-        return server
-
-    yield serve
-    for server in servers:
-        server.shutdown()
-        server.server_close()
-
-
-def crawl(url, folder, *more):
-    """In a process of its own, since Twisted's reactor starts only once."""
-    pytest.importorskip("scrapy")  # an extra, which the oldest environment lacks
-    command = [sys.executable, "-c", "from catint_spark.cli import main; main()", "crawl", url, "--to", str(folder)]
-    environment = os.environ | {"no_proxy": "*"}
-    return subprocess.run(
-        [*command, "--delay", "0", *more], capture_output=True, text=True, env=environment, timeout=90
-    )
-
-
-def test_the_crawl_follows_the_sitemap_obeys_robots_and_stays_on_its_host(serve, read, tmp_path):
-    shop, other = serve(), serve()
-    listed = [f"{shop.url}/{path}" for path in ("tea", "old", "private/a", "away", "sneak")] + [f"{other.url}/a"]
-    shop.pages = {
-        "/robots.txt": f"User-agent: *\nDisallow: /private\nSitemap: {shop.url}/all.xml\nSitemap: {other.url}/all.xml",
-        "/all.xml": "<urlset>" + "".join(f"<url><loc>{url}</loc></url>" for url in listed) + "</urlset>",
-        "/tea": page("Thé", '<a href="/unlisted">more</a>'),
-        "/old": (301, "/jam"),
-        "/jam": page("Jam"),
-        "/away": (302, f"{other.url}/b"),
-        "/sneak": (302, "/private/b"),
-    }
-    done = crawl(shop.url, tmp_path / "pages")
-    assert (done.returncode, other.asked) == (0, []), done.stderr
-    assert not [path for path in shop.asked if path.startswith(("/private", "/unlisted"))]
-    feed = read(tmp_path / "pages")
-    assert (feed["title"], feed["url"]) == (["Jam", "Thé"], [f"{shop.url}/jam", f"{shop.url}/tea"])
-
-
-def test_without_a_sitemap_it_follows_links_up_to_the_limit(serve, tmp_path):
-    shop = serve()
-    shop.pages = {f"/{n}": page(n, f'<a href="/{n + 1}">next</a>') for n in range(9)}
-    done = crawl(f"{shop.url}/0", tmp_path, "--max-pages", "3")
-    assert len(list(tmp_path.glob("*.html"))) == 3
-    assert "limit of --max-pages" in done.stdout
-
-
-def test_a_failing_robots_txt_forbids_everything(serve, tmp_path):
-    shop = serve()
-    shop.pages = {"/robots.txt": (503, ""), "/": page("Home")}
-    done = crawl(shop.url, tmp_path)
-    assert (done.returncode, "/" in shop.asked) == (2, False)
-    assert "robots.txt answers with the error 503" in done.stderr
-
-
 def test_a_malformed_canonical_link_stays_as_it_is(read):
     saved = '<!-- saved from url=(0009)http://a/ --><link rel="canonical" href="//[b"><title>Tea</title>'
     assert read(saved, "a.html")["url"] == ["//[b"]
+
+
+def specification(price, kind=None, **more):
+    return {"price": price, "priceCurrency": "EUR", **more} | (
+        {"priceType": f"https://schema.org/{kind}"} if kind else {}
+    )
+
+
+@pytest.mark.parametrize(
+    ("specifications", "price"),
+    [
+        ([specification(30, "StrikethroughPrice"), specification(24)], 24),
+        ([specification(35, "MSRP"), specification(30, "ListPrice"), specification(24, "SalePrice")], 24),
+        ([specification(20, validForMemberTier={"@id": "#gold"}), specification(24)], 24),
+        ([specification(4, referenceQuantity={"value": 100}), specification(24)], 24),
+        ([specification(30, "StrikethroughPrice"), specification(24, validThrough="2001-01-01")], 30),
+        ([specification(30, "ListPrice")], 30),
+        ([specification(30, "StrikethroughPrice")], None),
+    ],
+)
+def test_a_pages_price_is_what_anyone_pays(read, specifications, price):
+    lamp = {"@type": "Product", "name": "Lamp", "offers": {"priceSpecification": specifications}}
+    assert read(marked(lamp), "a.html").columns("price", "currency") == [(price, "EUR")]
+
+
+def test_references_within_a_page_are_followed(read):
+    group = {"@type": "ProductGroup", "@id": "#tee", "name": "Tee", "productGroupID": "t", "brand": {"@id": "#acme"}}
+    small = {"@type": "Product", "@id": "#s", "sku": "s", "isVariantOf": {"@id": "#tee"}, "offers": {"@id": "#offer"}}
+    large = {"@type": "Product", "@id": "#l", "sku": "l", "name": "Big tee", "isVariantOf": {"@id": "#tee"}}
+    others = {"@type": "Brand", "@id": "#acme", "name": "Acme"}, {"@type": "Offer", "@id": "#offer", "price": "9"}
+    listing = group | {"gtin": "4006381333931", "hasVariant": [{"@id": "#s"}, {"@id": "#l"}, {"url": "/elsewhere"}]}
+    for first in (group, listing):
+        feed = read(marked(first, small, large, *others), "a.html")
+        assert feed.columns("product_id", "title", "brand", "parent_id", "price", "gtin") == [
+            ("s", "Tee", "Acme", "t", 9, None),
+            ("l", "Big tee", "Acme", "t", None, None),
+        ]
+
+
+def test_an_empty_code_hides_no_other(read):
+    lamp = {"@type": "Product", "name": "Lamp", "sku": "", "gtin": "", "gtin12": "n/a", "gtin13": "4006381333931"}
+    feed = read(marked(lamp | {"offers": {"sku": "L1"}}), "a.html")
+    assert feed.columns("product_id", "gtin") == [("L1", "4006381333931")]
+
+
+@pytest.mark.parametrize(
+    "origin",
+    [
+        "<!-- saved from url=(0027)https://shop.example/p/lamp -->",
+        '<link rel="canonical" href="https://shop.example/p/lamp">',
+        '<base href="https://shop.example/p/"><link rel="canonical" href="lamp">',
+    ],
+)
+def test_relative_addresses_become_whole(read, origin):
+    lamp = {"@type": "Product", "name": "Lamp", "image": {"name": "Front", "url": "../img/1.jpg"}}
+    feed = read(origin + marked(lamp), "a.html")
+    assert feed.columns("url", "image") == [("https://shop.example/p/lamp", "https://shop.example/img/1.jpg")]

@@ -36,8 +36,12 @@ def read_batch(label: str, batch: pa.RecordBatch, first_row: int | None) -> Iter
         rows = [None] * batch.num_rows if numbers is None else numbers.tolist()
         yield from read_records(label, zip(rows, batch.to_pylist(), strict=True))
         return
-    numeric = [f.name for f in batch.schema if pa.types.is_floating(f.type) or pa.types.is_decimal(f.type)]
-    yield Cells(label, batch.schema.names, list(map(_as_text, batch.columns)), numbers, numeric=frozenset(numeric))
+    numeric = {
+        at: column.is_valid()
+        for at, column in enumerate(batch.columns)
+        if pa.types.is_floating(column.type) or pa.types.is_decimal(column.type)
+    }
+    yield Cells(label, batch.schema.names, list(map(_as_text, batch.columns)), numbers, numeric=numeric)
 
 
 def read_parquet(stream: IO[bytes], partition: Mapping[str, str]) -> Iterator[Cells]:

@@ -17,6 +17,7 @@ from catint_spark.feeds.rows import FAULT, Cells
 _LISTS = frozenset({"products", "items", "data", "results", "records", "rows", "offers", "entries", "hits", "edges"})
 # Python writes a missing number as NaN, which is no JSON.
 _NAN, _WITHIN_NAN = re.compile(r'": ?NaN(?=[,}\n])'), re.compile(r'"(: ?(N|Na|NaN)?)?\Z')
+_LOCATED_CHARACTERS = 64 * MIB
 _DECODER = json.JSONDecoder(parse_float=Decimal, parse_constant=lambda _: None, strict=False)
 
 
@@ -77,6 +78,21 @@ def _list_prefix(text: IO[str]) -> str:
     return "" if is_product else max(lengths, key=lambda prefix: lengths[prefix])
 
 
+def _refusal(cause: str, text: IO[str], row: int) -> FileError:
+    """The streaming parser counts no lines, so the standard one finds the place, in a file that fits in memory."""
+    if "premature EOF" in cause or "Incomplete" in cause:
+        return FileError(f"the JSON is cut off ({cause}). Fetch the file again.", row)
+    text.seek(0)
+    line = None
+    try:
+        _DECODER.decode(text.read(_LOCATED_CHARACTERS).lstrip("\ufeff"))
+    except json.JSONDecodeError as error:
+        line = None if text.read(1) and len(error.doc) - error.pos < MIB else error.lineno
+    except (RecursionError, ValueError):
+        pass
+    return FileError(f"the JSON is not valid ({cause}). Ask the provider to mend it.", row, line)
+
+
 def _items(text: IO[str]) -> Iterator[tuple[int, Record]]:
     number = 0
     try:
@@ -88,8 +104,7 @@ def _items(text: IO[str]) -> Iterator[tuple[int, Record]]:
                 number += 1
                 yield number, _as_record(record)
     except ijson.JSONError as error:
-        cause = str(error).strip().splitlines()[0]
-        raise FileError(f"the JSON is cut off or broken ({cause}). Fetch the file again.", number + 1) from None
+        raise _refusal(str(error).strip().splitlines()[0], text, number + 1) from None
 
 
 def _is_lines(text: IO[str]) -> bool:

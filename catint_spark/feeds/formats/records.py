@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from catint_spark.feeds.headers import field_name
+from catint_spark.feeds.headers import field_name, meaning
 from catint_spark.feeds.limits import MAX_COLUMNS, MAX_NESTING, FileError
 from catint_spark.feeds.rows import FAULT, PART_BYTES, PART_ROWS, Cells
 
@@ -35,6 +35,11 @@ def as_text(value: Any) -> str:
     if isinstance(value, list | tuple | dict):
         return json.dumps(value, ensure_ascii=False, default=as_text) if value else ""
     return "" if value is None else str(value)
+
+
+def number_cells(values: Iterable[Any]) -> pa.BooleanArray:
+    """Which values are numbers with a fraction, whose point can't be taken for a mark between thousands."""
+    return pa.array([type(value) in (float, Decimal) for value in values], pa.bool_())
 
 
 def _named_value(item: Any) -> tuple[str, Any] | None:
@@ -85,6 +90,8 @@ def _variants(record: Record, row: int | None) -> list[Record]:
     parent = dict(flatten({name: value for name, value in record.items() if name != key}, row))
     ids = [parent.pop(name) for name in ("id", "product_id", "productGroupID", "sku") if name in parent]
     parent["parent_id"] = ids[0] if ids else None
+    if len(record[key]) > 1:  # a barcode belongs to one variant
+        parent = {name: value for name, value in parent.items() if (meaning(name) or [None])[0] != "gtin"}
     variants: list[Record] = []
     for variant in record[key]:
         own = {name: value for name, value in flatten(variant, row).items() if value not in (None, "")}
@@ -100,7 +107,7 @@ def _cells(label: str, records: list[Record], numbers: list[int | None]) -> Cell
         spellings.setdefault(key if key == FAULT else field_name(key), []).append(key)
     if len(spellings) > MAX_COLUMNS:
         raise FileError(f"its records have over {MAX_COLUMNS:,} different keys, which is the limit.", numbers[-1])
-    columns, numeric = {}, set()
+    columns, numeric = {}, {}
     for first, *others in spellings.values():
         values = [record.get(first) for record in records]
         for key in others:
@@ -109,12 +116,13 @@ def _cells(label: str, records: list[Record], numbers: list[int | None]) -> Cell
             ]
         kinds = set(map(type, values)) - {type(None)}
         if kinds & {float, Decimal}:
-            numeric.add(first)
+            numeric[first] = number_cells(values)
         texts = values if kinds <= {str} else [None if value is None else as_text(value) for value in values]
         columns[first] = pa.array(texts, pa.string())
     faults = columns.pop(FAULT, None)
     rows = None if numbers[0] is None else np.array(numbers)
-    return Cells(label, list(columns), list(columns.values()), rows, faults, frozenset(numeric))
+    by_place = {at: numeric[name] for at, name in enumerate(columns) if name in numeric}
+    return Cells(label, list(columns), list(columns.values()), rows, faults, by_place)
 
 
 def read_records(label: str, numbered: Iterable[tuple[int | None, Record]]) -> Iterator[Cells]:

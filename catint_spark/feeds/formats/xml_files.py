@@ -1,12 +1,17 @@
-"""XML: Google Merchant's RSS and Atom, and any other list of product elements."""
+"""XML: Google Merchant's RSS and Atom, the dialects, and any other list of product elements."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from contextlib import suppress
+from functools import partial
+from itertools import count, islice
 from typing import IO, Any
 
 from lxml import etree
 
+from catint_spark.feeds.dialects.catalog import DIALECTS, Dialect
+from catint_spark.feeds.dialects.elements import XmlShape, take_properties, text_at
 from catint_spark.feeds.formats.records import Record, read_records, too_deep
 from catint_spark.feeds.headers import field_name, known_columns
 from catint_spark.feeds.limits import MAX_NESTING, FileError
@@ -16,6 +21,19 @@ _USUAL_ITEMS = frozenset({"item", "entry", "product", "offer", "shopitem", "arti
 _INLINE_HTML = frozenset({"p", "br", "b", "i", "em", "strong", "div", "span", "ul", "ol"})
 _GOOGLE = "base.google.com"
 _SAMPLE_ELEMENTS = 200_000
+_SIGN_ELEMENTS = 20
+# libxml2's messages, and what the provider should do.
+_CAUSES = {
+    r"xmlParseEntityRef|EntityRef: expecting|Unescaped '&'": "it has a bare &. Write it as &amp;, in links too.",
+    r"Entity '.*' not defined": "it has an entity that only HTML knows. Write the character itself.",
+    r"[Ee]ncoding|not proper UTF-8": "its bytes are not in the encoding that it declares (by default UTF-8).",
+    r"invalid Char|invalid xmlChar|Char 0x|[Ii]nvalid character": "it has a control character. Remove it.",
+    r"invalid element name|Unescaped '<'": "it has a bare <. Write it as &lt;.",
+    r"tag mismatch": "a tag is not closed. Close it, or put HTML within <![CDATA[ and ]]>.",
+    r"Namespace prefix": "a prefix is not declared. Add its xmlns to the outermost element.",
+    r"declaration allowed only": "something stands before <?xml. Remove it.",
+    r"Extra content": "something follows the outermost element. Remove it.",
+}
 
 
 def _name(tag: str) -> str:
@@ -78,21 +96,74 @@ def _record(element: Any, depth: int, row: int) -> Record:
     return record
 
 
-def _items(stream: IO[bytes]) -> Iterator[tuple[int, Record]]:
-    row = 0
-    try:
-        name = _item_name(stream)
-        for _, element in _events(stream, tag=f"{{*}}{name}") if name else ():
-            if next(element.iterancestors(element.tag), None) is not None:
-                continue
-            row += 1
-            yield row, _record(element, 0, row)
+def _elements(stream: IO[bytes], *names: str) -> Iterator[Any]:
+    """The outermost elements with these names. Each is freed once it has been used."""
+    for _, element in _events(stream, tag=[f"{{*}}{name}" for name in names]):
+        if next(element.iterancestors(element.tag), None) is None:
+            yield element
             element.clear()
             while element.getprevious() is not None:
                 del element.getparent()[0]
-    except etree.XMLSyntaxError as error:
-        raise FileError(f"the XML is cut off or broken ({error.msg}). Fetch the file again.", row + 1) from None
+
+
+def _plain_elements(stream: IO[bytes], *names: str) -> Iterator[Any]:
+    """As `_elements`, without namespaces."""
+    for element in _elements(stream, *names):
+        for node in element.iter("*") if element.tag[0] == "{" else ():
+            node.tag = _name(node.tag)
+        yield element
+
+
+def _dialect(stream: IO[bytes]) -> Dialect | None:
+    """By the outermost element. A root with an everyday name must also show the dialect's products early."""
+    names: list[str] = []
+    with suppress(etree.XMLSyntaxError):  # the reading itself reports it, with the row
+        for _, element in islice(_events(stream, events=("start",)), _SIGN_ELEMENTS):
+            names.append(_name(element.tag))
+    for dialect in DIALECTS:
+        shape = dialect.xml
+        if shape and names and names[0].lower() == shape.root and (shape.prepare or set(shape.items) & set(names)):
+            return dialect
+    return None
+
+
+def _shaped_records(stream: IO[bytes], shape: XmlShape) -> Iterator[Record]:
+    extract = shape.prepare(partial(_plain_elements, stream)) if shape.prepare else None
+    for row, element in enumerate(_plain_elements(stream, *shape.items), 1):
+        values = {name: text_at(element, path) for name, path in shape.values.items()}
+        values |= extract(element) if extract else {}
+        properties = take_properties(element, shape.properties) if shape.properties else {}
+        record = {**_record(element, 0, row), **values}
+        yield record | {name: value for name, value in properties.items() if name not in record}
+
+
+def _plain_records(stream: IO[bytes]) -> Iterator[Record]:
+    if not (name := _item_name(stream)):
+        raise FileError("the XML has no products: no element has children like id, title and price.")
+    return (_record(element, 0, row) for row, element in enumerate(_elements(stream, name), 1))
+
+
+def _refusal(error: etree.XMLSyntaxError, stream: IO[bytes], row: int) -> FileError:
+    first = next(iter(error.error_log.filter_from_errors()), None)
+    message, line = (first.message.strip(), first.line) if first else (error.msg, error.lineno)
+    stream.seek(0)
+    outermost = re.search(rb"<([^\s?!>/]+)", stream.read(2**16).replace(b"\0", b""))
+    stream.seek(max(stream.seek(0, 2) - 2**12, 0))
+    is_closed = outermost is not None and b"</" + outermost[1] in stream.read().replace(b"\0", b"")
+    if not is_closed:
+        return FileError(f"the XML is cut off in line {line} ({message}). Fetch the file again.", row)
+    cause = next((cause for sign, cause in _CAUSES.items() if re.search(sign, message)), "ask the provider to mend it.")
+    return FileError(f"the XML is not well-formed: {cause} ({message})", line=line)
 
 
 def read_xml(stream: IO[bytes]) -> Iterator[Cells]:
-    return read_records("XML", _items(stream))
+    etree.clear_error_log()
+    rows = count(1)
+    try:
+        if (dialect := _dialect(stream)) and dialect.xml:
+            label, records = f"{dialect.name}, XML", _shaped_records(stream, dialect.xml)
+        else:
+            label, records = "XML", _plain_records(stream)
+        yield from read_records(label, ((next(rows), record) for record in records))
+    except etree.XMLSyntaxError as error:
+        raise _refusal(error, stream, next(rows)) from None

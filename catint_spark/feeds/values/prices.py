@@ -1,7 +1,9 @@
 """Prices: exact decimals, and the currency where it is stated."""
 
 import re
+import unicodedata
 from collections import Counter
+from decimal import Decimal
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -28,6 +30,7 @@ _CODES = """AED ARS AUD BDT BGN BHD BRL CAD CHF CLP CNY COP CZK DKK EGP EUR GBP 
     KWD LKR MAD MXN MYR NGN NOK NZD OMR PEN PHP PKR PLN QAR RON RSD RUB SAR SEK SGD THB TND TRY TWD UAH USD VND ZAR"""
 _SIGNS = {
     **{"€": "EUR", "EURO": "EUR", "EUROS": "EUR", "£": "GBP", "₹": "INR", "₩": "KRW", "₽": "RUB", "РУБ": "RUB"},
+    **{"RUR": "RUB", "ГРН": "UAH"},
     **{"US$": "USD", "C$": "CAD", "CA$": "CAD", "A$": "AUD", "AU$": "AUD", "NZ$": "NZD", "S$": "SGD", "HK$": "HKD"},
     **{"R$": "BRL", "ZŁ": "PLN", "KČ": "CZK", "FT": "HUF", "LEI": "RON", "₺": "TRY", "TL": "TRY", "₴": "UAH"},
     **{"₪": "ILS", "฿": "THB", "₫": "VND", "₱": "PHP", "₦": "NGN", "RM": "MYR", "RP": "IDR", "円": "JPY", "元": "CNY"},
@@ -42,6 +45,9 @@ _BEFORE = re.compile(rf"['\s]*(?:(?:FROM|AB|NOW|ONLY|PRICE|MRP):?\s*)?(?:({_SIGN
 _AFTER = re.compile(rf"\s*(?:/-|\.)?\s*(?:({_SIGN})(?![^\W\d])\.?)?\s*(.*)", re.DOTALL)
 _UNIT = re.compile(r"$|\*|/|\(|(?:EACH|EA|PER|PRO|INC|INCL|INKL|EX|EXCL|TTC|HT|NET|NETTO|BRUTTO|ONLY)\b")
 _RANGE = re.compile(r"[-–—~]|(?:TO|BIS|FOR|OFF|K|M|E[-+]?\d+)\b|\d+$")
+# Beyond ten million, an exponent is more likely a barcode's.
+_EXPONENT = r"^\d(?:[.,]\d{1,15})?[eE](?:-0?\d|\+?0?[0-6])$"
+_OTHER_DIGITS = r"[\x{ff10}-\x{ff19}\x{660}-\x{669}\x{6f0}-\x{6f9}\x{966}-\x{96f}]"
 _AMOUNT = PRODUCT.field("price").type
 
 
@@ -75,12 +81,24 @@ def _sign(surroundings: str) -> str | None:
     return next((sign for sign in signs if sign in _SIGNS), signs[0] if signs else "")
 
 
+def _in_plain_digits(text: str) -> str:
+    """A number with an exponent, or in the digits of another script, as it would be typed."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).replace("\u066b", ".").replace("\u066c", " ")
+        return re.sub(r"\d", lambda digit: str(int(digit[0])), text)
+    # With four decimals, the mark can't be taken for one between thousands.
+    return f"{Decimal(text.replace(',', '.')):.4f}".replace(".", "," if "," in text else ".")
+
+
 def _numbers(texts: pa.Array) -> tuple[pa.Array, pa.Array]:
     """Each price's number, and its currency sign. Both are null where the text is no price."""
     dressed = matches(texts, r"[^\d.,]|\D$")
     numbers, signs = texts, pa.repeat("", len(texts))
     if count_true(dressed):
-        some = pc.replace_substring_regex(texts.filter(dressed), r"(\d[.,])[-–]+(\D|$)", r"\100\2")  # 12,- is 12,00
+        some = texts.filter(dressed)
+        if count_true(odd := matches(some, f"{_EXPONENT}|{_OTHER_DIGITS}")):
+            some = pc.replace_with_mask(some, odd, map_distinct(_in_plain_digits, some.filter(odd)))
+        some = pc.replace_substring_regex(some, r"(\d[.,])[-–]+(\D|$)", r"\100\2")  # 12,- is 12,00
         before, number, after = pc.extract_regex(some, _PARTS).flatten()
         found = map_distinct(_sign, pc.binary_join_element_wise(before, after, "\0"))
         numbers = pc.replace_with_mask(numbers, dressed, where(found.is_valid(), number))

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from selectolax.lexbor import LexborHTMLParser
 
+from catint_spark.feeds.headers import spelling
 from catint_spark.feeds.values.columns import count_true, map_distinct, matches, where
 
 _BLOCKS = "p|br|div|li|ul|ol|dl|dt|dd|h[1-6]|hr|table|thead|tbody|tr|td|th|section|article|blockquote|pre|img|option"
@@ -25,6 +26,15 @@ _MAX_TAGS = 20_000  # the parser's time grows with the square of the nesting
 _PLACEHOLDERS = pa.array(["NULL", "null", "NaN", "nan", "None", "N/A", "n/a", "#N/A", "\\N", "-", "--"])
 _YES = frozenset({"1", "true", "yes", "y", "t", "x", "ja", "oui", "si", "sí", "wahr", "vrai", "active", "published"})
 _NO = frozenset({"0", "-1", "false", "no", "n", "f", "nein", "non", "falsch", "faux", "draft", "archived", "inactive"})
+_ON_SALE = (
+    "active published publish enabled live online aktiv actif activo attivo ativo actief aktywny publie publicado"
+)
+_WITHDRAWN = """
+    draft drafted inactive notactive deactivated archived disabled private pending pendingreview future scheduled
+    unpublished notpublished unlisted hidden offline trash trashed incomplete suspended entwurf inaktiv deaktiviert
+    archiviert brouillon inactif desactive archive borrador inactivo archivado bozza inattivo rascunho inativo concept
+    inactief szkic nieaktywny черновик неактивен архив"""
+_STATUSES = dict.fromkeys(_ON_SALE.split(), True) | dict.fromkeys(_WITHDRAWN.split(), False)
 _STOCK = {
     "in_stock": ("instock", "available", "limitedavailability", "onlineonly", "instoreonly"),
     "out_of_stock": ("outofstock", "soldout", "unavailable", "notavailable", "discontinued"),
@@ -91,8 +101,18 @@ def first_url(texts: pa.Array) -> pa.Array:
 
 
 def flag(text: str) -> bool | None:
-    word = text.lower().removesuffix(".0")
+    word = text.lower().removeprefix("'").removesuffix(".0")
     return True if word in _YES else False if word in _NO else None
+
+
+def status(text: str) -> bool | None:
+    """Whether a word like `active` or `draft` means that a product is published."""
+    return _STATUSES.get(spelling(text))
+
+
+def is_published(text: str) -> bool | None:
+    """A flag, or else a status."""
+    return status(text) if (said := flag(text)) is None else said
 
 
 def availability(text: str) -> str:

@@ -1,0 +1,58 @@
+"""WooCommerce's product CSV, in which a variation names its parent by SKU or by id."""
+
+import json
+import re
+
+import pyarrow.compute as pc
+
+from catint_spark.feeds.dialects.export import Export
+from catint_spark.feeds.rows import OPTIONS
+from catint_spark.feeds.values.columns import count_true, join_filled, map_distinct, matches, where
+
+_INHERITED = ("name", "description", "short_description", "categories", "tags", "brand", "brands", "images")
+_MEASURES = ("weight", "length", "width", "height")
+_NOT_PUBLISHED = r"(?i)^(?:-1|0|2|false|no|draft|private|pending)(?:\.0)?$"  # a draft, private, or pending review
+
+
+def _paths(cell: str) -> str:
+    """WooCommerce puts commas between paths, and a backslash before a comma within a name."""
+    paths = [path.replace("\\,", ",").split(">") for path in re.split(r"(?<!\\),", cell)]
+    return json.dumps(sorted(paths, key=len, reverse=True), ensure_ascii=False)
+
+
+def _unescape(export: Export, lists: list[str]) -> None:
+    """An apostrophe guards what a spreadsheet would take for a formula, and `\\n` is a line break."""
+    for name, cells in export.columns.items():
+        if name[0] != "#" and count_true(pc.starts_with(cells, "'")):
+            export.columns[name] = pc.replace_substring_regex(cells, r"^'([-=+@])", r"\1")
+    for name in ("description", "short_description"):
+        parked = pc.replace_substring(export.get(name), "\\\\n", "\0")
+        export.replace(name, pc.replace_substring(pc.replace_substring(parked, "\\n", "\n"), "\0", "\\n"))
+    for name in lists:
+        export.replace(name, pc.replace_substring(export.get(name), "\\,", ","))
+
+
+def rewrite(export: Export) -> None:
+    columns = export.columns
+    values = sorted(name for name in export.aliases if re.fullmatch(r"attribute_\d+_value_s", name))
+    _unescape(export, [*values, "tags", "brands"])
+    ids, skus, references = export.get("id"), export.get("sku"), export.pop("parent")
+    parent_ids = pc.replace_substring(references, "id:", "")
+    by_sku, by_id = pc.index_in(references, skus, skip_nulls=True), pc.index_in(parent_ids, ids, skip_nulls=True)
+    parents = pc.coalesce(by_sku, by_id)
+    columns["woocommerce_type"] = export.pop("type")
+    export.skip(matches(columns["woocommerce_type"], r"(?i)\b(variable|grouped)\b"))
+    export.replace("categories", map_distinct(_paths, export.get("categories")))
+    hidden = matches(export.get("published"), _NOT_PUBLISHED)
+    hidden = pc.or_(hidden, pc.fill_null(hidden.take(parents), False))
+    export.replace("published", pc.if_else(hidden, "0", export.get("published")))
+    columns[OPTIONS] = where(references.is_valid(), join_filled(map(export.get, values), export.length))
+    before = set(columns)
+    for name in export.aliases:
+        if re.match(r"attribute_\d+_flag_", name):
+            export.pop(name)
+    export.spread_options((name.replace("value_s", "name"), name) for name in values)
+    measures = [name for name in columns if name.partition("_")[0] in _MEASURES]
+    export.inherit([*_INHERITED, *_MEASURES, *measures, *(columns.keys() - before)], parents)
+    own_ids = ids if ids.null_count < export.length else skus
+    columns["parent_id"] = pc.coalesce(own_ids.take(parents), parent_ids)

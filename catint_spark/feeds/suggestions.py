@@ -1,0 +1,83 @@
+"""Notes on the columns that a feed's mapping leaves out, each with the setting that would use one."""
+
+import re
+import shlex
+from collections.abc import Iterator, Mapping
+
+from catint_spark.feeds import contents
+from catint_spark.feeds.feed import Feed
+from catint_spark.feeds.headers import (
+    candidates,
+    hints_at,
+    is_about_listing,
+    is_cost,
+    is_measure,
+    loose_meaning,
+    meaning,
+)
+from catint_spark.feeds.mapping import free_headers, ranked_ids
+from catint_spark.feeds.survey import Survey
+
+_SHOWN_CHARACTERS = 200
+
+
+def _setting(feed: Feed, name: str, header: str) -> str:
+    section = feed.name if re.fullmatch(r"[\w-]+", feed.name) else f'"{feed.name}"'
+    return "--set " + shlex.quote(f"providers.{section}.columns.{name}={header}")
+
+
+def _like_ids(survey: Survey, headers: list[str]) -> list[str]:
+    def is_like_one(name: str) -> bool:
+        if is_about_listing(name) or is_measure(name) or is_cost(name) or hints_at("price", name):
+            return False
+        sample = survey.columns[name].sample
+        return hints_at("id", name) or (contents.are_codes(sample) and not contents.look_like_money(sample))
+
+    return [name for name in headers if survey.is_unique(name) and is_like_one(name)]
+
+
+def _like_prices(survey: Survey, headers: list[str]) -> list[str]:
+    samples = {name: survey.columns[name].sample for name in headers if not is_cost(name) and not is_measure(name)}
+    return [
+        name
+        for name, sample in samples.items()
+        if not hints_at("id", name)
+        and (contents.are_amounts(sample) if hints_at("price", name) else contents.look_like_money(sample))
+    ]
+
+
+def _like_categories(survey: Survey, headers: list[str]) -> list[str]:
+    samples = {name: survey.columns[name].sample for name in headers if survey.columns[name].is_text}
+    return [
+        name
+        for name, sample in samples.items()
+        if (hints_at("category", name) or contents.are_paths(sample))
+        and not (contents.are_record_kinds(sample) or contents.are_links(sample) or contents.are_codes(sample))
+    ]
+
+
+def suggestions(feed: Feed, survey: Survey, columns: Mapping[str, tuple[str, ...]]) -> Iterator[str]:
+    """For a missing id, price or category, the column that looks most like it. And barcodes that are none."""
+    used = {header for headers in columns.values() for header in headers}
+    unused = [name for name in free_headers(feed, survey, {}) if name not in used and survey.columns[name].filled]
+    for name in candidates("gtin", unused) if "gtin" not in feed.configured else ():
+        header = survey.columns[name].header[:_SHOWN_CHARACTERS]
+        if contents.fail_check_digits(survey.columns[name].sample):
+            yield (
+                f"Few numbers under {header} have a right check digit, so none is used as a barcode. "
+                f"To use those few, add {_setting(feed, 'gtin', header)}"
+            )
+    unknown = [name for name in unused if not meaning(name) and name not in feed.compared]
+    missing = {"id", "price", "category"} - columns.keys() - feed.configured.keys()
+    missing -= {"price"} if "sale_price" in columns else set()
+    for name, find in (("id", _like_ids), ("price", _like_prices), ("category", _like_categories)):
+        if name not in missing or feed.partial:
+            continue
+        found = sorted(
+            find(survey, unknown), key=lambda header: (not loose_meaning(header), not hints_at(name, header))
+        )
+        # A provider that was stored without an id column keeps its ids, even beside a column that we know.
+        if found := (ranked_ids(survey, unused) if name == "id" else []) + found:
+            header = survey.columns[found[0]].header[:_SHOWN_CHARACTERS]
+            setting = _setting(feed, name, header)
+            yield f"No column is read as the {name}, but {header} looks like it. To use it, add {setting}"
