@@ -20,6 +20,7 @@ from catint_spark.feeds.values.text import (
     availability,
     first_url,
     flag,
+    is_not,
     is_published,
     plain_ids,
     plain_text,
@@ -120,6 +121,7 @@ class _Cleaner:
     def read_published(self) -> None:
         """A product is unpublished if any of its flags, or its status, says so."""
         readers = dict.fromkeys(self.layout.columns.get("status", ()), status)
+        readers |= dict.fromkeys(self.layout.columns.get("unpublished", ()), is_not)
         readers |= dict.fromkeys(self.layout.columns.get("published", ()), is_published)
         published = self.rows.get(None, pa.bool_())
         for header, read in readers.items():

@@ -15,7 +15,7 @@ Sample = Sequence[str]
 # One word with a digit in it, that is no date, time or link.
 CODE = re.compile(r"(?!\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4})(?=.*\d)\w[\w./#+-]{0,39}")
 _MONEY = re.compile(r"[\d.,' ]*\d[.,]\d\d|.{0,4}[$€£¥₹₽].*|.*(?:[$€£₽円]|zł|Kč|\d ?(?:EUR|USD|GBP|CHF))")
-_PATH = re.compile(r"[^<>]*[^\W\d][^<>]*(?:[>»›]| [/|] )\s*[^\W\d][^<]*")
+_PATH = re.compile(r"[^\W\d][^<>]*(?:[>»›]| [/|] )\s*[^\W\d][^<]*")
 _LINK = re.compile(r"(?:https?:)?//.*")
 _BARCODE = re.compile(r"'?(?:\d{8}|\d{11,14})")
 _RECORD_KINDS = frozenset(map(spelling, RECORD_KINDS.split()))

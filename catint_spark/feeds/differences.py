@@ -1,15 +1,19 @@
 """What tells rows apart that agree in id, title, brand, codes and the usual options."""
 
+import re
+from collections.abc import Callable
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from catint_spark.feeds.contents import CODE
-from catint_spark.feeds.headers import hints_at, is_about_listing, tells_variants_apart
+from catint_spark.feeds.headers import hints_at, is_about_listing, may_count_rows, tells_variants_apart
 from catint_spark.feeds.outcomes import Flaw
 from catint_spark.feeds.values.columns import as_mask, map_distinct
 
 _ALSO_WITHOUT_IDS = ("description", "image", "parent_id")
+_AMOUNT = re.compile(r"(?:\d+ ?x ?)?\d[\d.,]* ?(?:[mk]?g|[mc]?l|[mc]?m|lbs?|(?:fl )?oz|[gt]b|pack|pk)")
 
 
 def _numbered(values: pa.Array) -> np.ndarray:
@@ -34,8 +38,12 @@ def _cells(batch: pa.RecordBatch, has_no_id: np.ndarray) -> tuple[np.ndarray, pa
     return np.concatenate(rows), pa.concat_arrays(headers), pc.utf8_lower(pa.concat_arrays(texts))
 
 
-def _is_long_code(text: str) -> bool:
-    return len(text) >= 5 and bool(CODE.fullmatch(text))
+def _is_code_or_amount(text: str) -> bool:
+    return bool((len(text) >= 5 and CODE.fullmatch(text)) or _AMOUNT.fullmatch(text))
+
+
+def _holds(test: Callable[[str], object], texts: pa.Array) -> np.ndarray:
+    return as_mask(map_distinct(lambda text: bool(test(text)), texts, pa.bool_()))
 
 
 def differences(batch: pa.RecordBatch, groups: np.ndarray) -> pa.Array:
@@ -52,9 +60,12 @@ def differences(batch: pa.RecordBatch, groups: np.ndarray) -> pa.Array:
 
     priced, other_prices = as_mask(batch["price"].is_valid()), np.zeros(len(groups), bool)
     other_prices[groups[priced]] = _varies(groups[priced], _numbered(batch["price"].drop_null()))
-    suspect = has_no_id[rows] | other_prices[groups[rows]] | as_mask(map_distinct(_is_long_code, texts, pa.bool_()))
-    passing = map_distinct(lambda name: is_about_listing(name) or hints_at("price", name), headers, pa.bool_())
-    tells = as_mask(map_distinct(tells_variants_apart, headers, pa.bool_())) | (suspect & ~as_mask(passing))
+    suspect = other_prices[groups[rows]] | _holds(_is_code_or_amount, texts)
+    suspect = has_no_id[rows] | (suspect & ~_holds(may_count_rows, headers))
+    ignored = _holds(lambda name: is_about_listing(name) or hints_at("price", name), headers)
+    # A quantity of `500 g` is a pack's size, and one of `12` is the stock.
+    ignored &= ~(_holds(lambda name: name in ("quantity", "qty"), headers) & _holds(_AMOUNT.fullmatch, texts))
+    tells = _holds(tells_variants_apart, headers) | (suspect & ~ignored)
 
     order = np.flatnonzero(tells)[np.argsort(rows[tells], kind="stable")]
     counts = np.bincount(rows[order], minlength=len(groups))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cached_property
 from itertools import chain, groupby
 
 from catint_spark.errors import UserError, suggestion
@@ -27,12 +28,12 @@ class Feed:
         for name in self.configured.keys() - set(INPUT_COLUMNS):
             raise UserError(f"columns.{name} is not one of our columns.{suggestion(name, INPUT_COLUMNS)}")
 
-    @property
+    @cached_property
     def name(self) -> str:
         """Its provider, unless a column says otherwise."""
         return self.source.provider or self.source.stem
 
-    @property
+    @cached_property
     def own(self) -> ProviderSettings:
         return self.settings.providers.get(self.name, ProviderSettings())
 

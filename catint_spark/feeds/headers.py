@@ -70,9 +70,9 @@ def _words(words: str) -> str:
 
 
 _COST = re.compile(
-    r"cost|purchas|wholesale|buy(?!_?it)|acquisition|landed|dealer|margin|einkauf|einstand|achat|revient|compra|custo"
-    r"|acquisto|inkoop|zakup|nakup|закуп|себестоим|(?:supplier|vendor|supply|trade)_?price|^ekpreis|"
-    + _words("ek cogs cout")
+    r"cost|purchas|wholesale|acquisition|landed|dealer|margin|einkauf|einstand|achat|revient|acquisto|inkoop|zakup|"
+    r"nakup|закуп|себестоим|(?:buy|buying|buy_in|supplier|vendor|supply|trade)_?price|^ekpreis|"
+    + _words("ek cogs cout custo compra")
 )
 _MEASURE = re.compile(
     r"weight|gewicht|length|width|height|depth|volume|quantity|menge|rating|score|percent|discount|rabatt|shipping|"
@@ -80,8 +80,9 @@ _MEASURE = re.compile(
     + _words("qty count size kg g lbs? oz cm mm ml tax vat mwst tva iva rate fee year pct stock")
 )
 _PRICE_OF_SOMETHING_ELSE = re.compile(
-    r"compare|old|was|unit|per_|date|type|range|curr|change|"
-    + _words("id code group level tier class band list_name min max map from to until valid break basis base_qty")
+    r"compare|date|type|range|change|quantity|menge|einheit|percent|factor|faktor|shipping|delivery|versand|option|"
+    r"attribute|grundpreis|"
+    + _words("old was unit per currency id code group level tier class band qty count pct valid break basis")
 )
 _NAME_OF_SOMETHING_ELSE = re.compile(
     r"brand|categ|shop|store|seller|merchant|supplier|vendor|author|user|customer|first|last|file|image|option|"
@@ -109,7 +110,7 @@ _HINTS = {
 # Where, when and how well a product is listed, and how much of it is in stock: these differ between its repeats.
 _LISTING = re.compile(
     r"[ck]ategor|breadcrumb|department|collection|rating|review|inventory|bestand|lager|warehouse|location|availab|"
-    r"updated|modified|created|scrap|crawl|timestamp|unnamed|^column_1$|^(?:no|nr|n|line|lfd_nr|s_no|sr_no|sl_no)$|"
+    r"updated|modified|created|scrap|crawl|timestamp|unnamed|^column_1$|^(?:line|lfd_nr|s_no|sr_no|sl_no)$|"
     + _words(
         "stock qty on_hand date time datum position pos rank page row index sort store branch aisle shelf bin tags?"
     )
@@ -129,6 +130,11 @@ def is_measure(header: str) -> bool:
     return bool(_MEASURE.search(_plain(header)))
 
 
+def may_be_price(header: str) -> bool:
+    """False for a cost, and for a header like `Price quantity` or `Shipping price`."""
+    return not is_cost(header) and not _PRICE_OF_SOMETHING_ELSE.search(_plain(header))
+
+
 def is_reference_price(header: str) -> bool:
     return meaning(header) in _REFERENCE_PRICES
 
@@ -136,6 +142,11 @@ def is_reference_price(header: str) -> bool:
 @lru_cache(maxsize=16_384)
 def is_about_listing(header: str) -> bool:
     return bool(_LISTING.search(_plain(header)))
+
+
+def may_count_rows(header: str) -> bool:
+    """`No.` numbers either the products or the rows."""
+    return spelling(header) in ("no", "nr", "n", "num", "number")
 
 
 def hints_at(name: str, header: str) -> bool:
@@ -151,11 +162,7 @@ def loose_meaning(header: str) -> str | None:
     if ours == "id":
         return None if _NUMBER_OF_SOMETHING_ELSE.search(name) else ours
     if ours == "price":
-        # `Price incl. tax` is a price, and `Price quantity` is none.
-        rest = re.sub(r"(?:inc|incl|including|with|ex|excl|excluding|without)_(?:tax|vat)", "", name)
-        if is_cost(name) or is_measure(rest) or _PRICE_OF_SOMETHING_ELSE.search(name):
-            return None
-        return None if re.search("shipping|delivery|option|attribute|supplier|vendor", name) else ours
+        return ours if may_be_price(header) else None
     return None if _NAME_OF_SOMETHING_ELSE.search(name) else ours
 
 
@@ -213,7 +220,7 @@ _OTHER_OPTION = re.compile(
 
 def tells_variants_apart(header: str) -> bool:
     """Whether rows that differ in this column are different products, even under one id."""
-    if is_about_listing(header) or hints_at("price", header):
+    if is_about_listing(header) or hints_at("price", header) or may_count_rows(header):
         return False
     is_code = hints_at("id", header) and not hints_at("category", header)
     return is_code or is_option(header) or bool(_OTHER_OPTION.search(_plain(header)))

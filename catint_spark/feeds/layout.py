@@ -59,7 +59,7 @@ def naming(feed: Feed, survey: Survey) -> tuple[NamedBy, tuple[str, ...]]:
 
 def _consumed(columns: dict[str, tuple[str, ...]]) -> set[str]:
     """Fallbacks stay in `fields`, since their values would be lost otherwise. So does a `Regular price`."""
-    kept = {"deleted", "status", *SALE_DATES}
+    kept = {"deleted", "status", "unpublished", *SALE_DATES}
     if "sale_price" in columns and columns.get("price") != ("price",):
         kept.add("price")
     firsts = {headers[0] for name, headers in columns.items() if name not in kept}

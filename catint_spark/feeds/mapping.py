@@ -24,8 +24,11 @@ from catint_spark.feeds.values.paths import ARROW
 from catint_spark.feeds.values.text import flag
 from catint_spark.schema import MASTER
 
-# These use all the columns that stand for them: a row's first filled cell, or for `published` every one.
-_WITH_FALLBACKS = ("title", "description", "brand", "price", "sale_price", "gtin", "mpn", "image", "published")
+# These use all the columns that stand for them: a row's first filled cell, or every flag.
+_WITH_FALLBACKS = (
+    *("title", "description", "brand", "price", "sale_price", "gtin", "mpn", "image"),
+    *("published", "unpublished", "status"),
+)
 _SHOWN_HEADERS = 40
 _WEAK_IDS = {meaning(word) for word in WEAK_IDS.split()}
 _LIKE_AN_ID = re.compile(r"(?:^|_)(?:id|sku|code|number|no|nr|key)$")
@@ -195,6 +198,7 @@ def _require_content(feed: Feed, survey: Survey, columns: dict[str, tuple[str, .
     """Without any text, a feed must be a list of changes, or records that only have codes and numbers."""
     others = [name for name, column in survey.columns.items() if column.filled and not meaning(name)]
     others = [name for name in others if (name,) not in columns.values()]
+    others.sort(key=lambda name: not contents.is_varied(survey.columns[name].sample))
     texts = [survey.columns[name].header for name in others if survey.columns[name].is_text]
     has_codes = bool(others or columns.keys() & {"gtin", "mpn"})
     is_intended = feed.configured.get("title") == "" or feed.compared & set(others)

@@ -27,7 +27,7 @@ class Plan:
 
 def _given_columns(layout: Layout, survey: Survey) -> tuple[str, ...]:
     given = {"provider", "product_id", *layout.columns}
-    implied = {"category": "categories", "sale_price": "price", "status": "published"}
+    implied = {"category": "categories", "sale_price": "price", "status": "published", "unpublished": "published"}
     given |= {implied[name] for name in given & implied.keys()}
     if any(survey.columns[name].signed for name in layout.price_headers):
         given.add("currency")

@@ -34,9 +34,11 @@ def _either(flags: pa.Array, chosen: Offers, others: Offers) -> Offers:
 def _column(rows: Rows, header: str | None, decimal: str | None, marks: pa.Array) -> Offers:
     """`marks` has the decimal mark that each row's settings state. A number cell has no mark to be mistaken."""
     cells = rows.get(header)
-    marks = pc.if_else(rows.is_number(header), ".", marks)
-    prices = parse_prices(cells, decimal)
-    for mark in set(marks.unique().to_pylist()) - {None, decimal}:
+    if count_true(is_number := rows.is_number(header)):
+        marks = pc.if_else(is_number, ".", marks)
+    needed = {mark or decimal for mark in marks.filter(cells.is_valid()).unique().to_pylist()}
+    prices = parse_prices(cells, needed.pop() if len(needed) == 1 else decimal)
+    for mark in needed - {decimal}:
         prices = _choose(pc.fill_null(pc.equal(marks, mark), False), parse_prices(cells, mark), prices)
     constants = (pa.scalar(value, pa.string()) for value in (header, currency_in(header or "")))
     return Offers(prices, *(pc.if_else(cells.is_valid(), constant, None) for constant in constants))

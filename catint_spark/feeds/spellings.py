@@ -75,7 +75,9 @@ SPELLINGS = {
         disponibilite disponibilidad""",
     "published": """
         published is_published published_on_online_store active is_active enabled is_enabled product_online aktiv
-        veroffentlicht actif publie activo publicado ativo attivo pubblicato actief gepubliceerd aktywny""",
+        veroffentlicht actif publie activo publicado ativo attivo pubblicato actief gepubliceerd aktywny
+        visible is_visible""",
+    "unpublished": "disabled is_disabled inactive is_inactive draft is_draft archived is_archived hidden is_hidden",
     "status": "status post_status listing_status publication_status publish_status statut estado stato статус",
     "provider": "provider",
     "parent_id": "parent_id item_group_id parent_sku parent_product_id parent_asin parent",

@@ -1,6 +1,5 @@
 """Notes on the columns that a feed's mapping leaves out, each with the setting that would use one."""
 
-import re
 import shlex
 from collections.abc import Iterator, Mapping
 
@@ -13,17 +12,18 @@ from catint_spark.feeds.headers import (
     is_cost,
     is_measure,
     loose_meaning,
+    may_be_price,
     meaning,
 )
 from catint_spark.feeds.mapping import free_headers, ranked_ids
+from catint_spark.feeds.spellings import INPUT_COLUMNS
 from catint_spark.feeds.survey import Survey
 
 _SHOWN_CHARACTERS = 200
 
 
 def _setting(feed: Feed, name: str, header: str) -> str:
-    section = feed.name if re.fullmatch(r"[\w-]+", feed.name) else f'"{feed.name}"'
-    return "--set " + shlex.quote(f"providers.{section}.columns.{name}={header}")
+    return "--set " + shlex.quote(f"providers.{feed.name}.columns.{name}={header}")
 
 
 def _like_ids(survey: Survey, headers: list[str]) -> list[str]:
@@ -37,13 +37,13 @@ def _like_ids(survey: Survey, headers: list[str]) -> list[str]:
 
 
 def _like_prices(survey: Survey, headers: list[str]) -> list[str]:
-    samples = {name: survey.columns[name].sample for name in headers if not is_cost(name) and not is_measure(name)}
-    return [
-        name
-        for name, sample in samples.items()
-        if not hints_at("id", name)
-        and (contents.are_amounts(sample) if hints_at("price", name) else contents.look_like_money(sample))
-    ]
+    def is_like_one(name: str) -> bool:
+        sample = survey.columns[name].sample
+        if hints_at("price", name):
+            return contents.are_amounts(sample)
+        return not is_measure(name) and not is_about_listing(name) and contents.look_like_money(sample)
+
+    return [name for name in headers if may_be_price(name) and not hints_at("id", name) and is_like_one(name)]
 
 
 def _like_categories(survey: Survey, headers: list[str]) -> list[str]:
@@ -58,7 +58,8 @@ def _like_categories(survey: Survey, headers: list[str]) -> list[str]:
 
 def suggestions(feed: Feed, survey: Survey, columns: Mapping[str, tuple[str, ...]]) -> Iterator[str]:
     """For a missing id, price or category, the column that looks most like it. And barcodes that are none."""
-    used = {header for headers in columns.values() for header in headers}
+    others = (headers for name, headers in survey.roles.items() if name not in INPUT_COLUMNS)
+    used = {header for headers in (*columns.values(), *others) for header in headers}
     unused = [name for name in free_headers(feed, survey, {}) if name not in used and survey.columns[name].filled]
     for name in candidates("gtin", unused) if "gtin" not in feed.configured else ():
         header = survey.columns[name].header[:_SHOWN_CHARACTERS]
@@ -68,8 +69,9 @@ def suggestions(feed: Feed, survey: Survey, columns: Mapping[str, tuple[str, ...
                 f"To use those few, add {_setting(feed, 'gtin', header)}"
             )
     unknown = [name for name in unused if not meaning(name) and name not in feed.compared]
-    missing = {"id", "price", "category"} - columns.keys() - feed.configured.keys()
-    missing -= {"price"} if "sale_price" in columns else set()
+    given = {name for name, headers in columns.items() if any(survey.columns[header].filled for header in headers)}
+    missing = {"id", "price", "category"} - given - feed.configured.keys()
+    missing -= {"price"} if "sale_price" in given else set()
     for name, find in (("id", _like_ids), ("price", _like_prices), ("category", _like_categories)):
         if name not in missing or feed.partial:
             continue

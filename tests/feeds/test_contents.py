@@ -17,9 +17,11 @@ from catint_spark.source import Source
     ("text", "name", "headers"),
     [
         ("id,name,Price quantity\n1,Tea,1", "price", None),
+        ("default_code,name,standard_price\n1,Tea,1.10", "price", None),
         ("id,name,Price list\n1,Tea,Retail", "price", None),
         ("id,name,Wholesale price,Buying price,Cost price\n1,Tea,1.10,1.10,1.10", "price", None),
         ("id,name,Purchase price,Price inc VAT\n1,Tea,1.10,2.20", "price", ("Price inc VAT",)),
+        ("id,name,Customer price after tax\n1,Tea,2.20", "price", ("Customer price after tax",)),
         ("id,name,Price,Shop price\n1,Tea,Band A,2.20", "price", ("Shop price",)),
         ("id,Manufacturer company name,Web name\n1,Acme,Tea", "title", ("Web name",)),
         ("id,Range name,Line name,Web name\n1,A,Hot,Tea\n2,A,Hot,Jam", "title", ("Web name",)),
@@ -38,6 +40,10 @@ from catint_spark.source import Source
 )
 def test_a_column_needs_the_right_values_too(read, text, name, headers):
     assert read(text + "\n").report.mapping.get(name) == headers
+
+
+def test_an_empty_id_column_is_as_good_as_none(read):
+    assert "columns.id=Token" in read("Token,name,SKU\nT1,Tea,\nT2,Jam,\n").report.notes[-1]
 
 
 def test_running_numbers_are_no_barcodes_although_one_in_ten_has_a_right_check_digit(read):
@@ -66,6 +72,10 @@ def test_a_stored_provider_keeps_its_id_column_or_its_lack_of_one(write):
         ("title,description", ["Coat,Long", "Coat,Short"], 2),
         ("title,category,Stock,Scraped at,Unnamed: 0", ["Coat,A,1,9:00,0", "Coat,B,2,9:01,1"], 1),
         ("title,note", ["Coat,", "Coat,warm"], 1),
+        ("title,Nr.", ["Coat,1001", "Coat,1002"], 2),
+        ("id,title,Nr.", ["1,Coat,10001", "1,Coat,10002"], 1),
+        ("id,title,Quantity", ["1,Rice,500 g", "1,Rice,1 kg"], 2),
+        ("id,title,Quantity", ["1,Rice,5", "1,Rice,12"], 1),
         ("id,title,Taglia", ["1,Coat,S", "1,Coat,M"], 2),
         ("id,title,Supplier code", ["1,Coat,7", "1,Coat,8"], 2),
         ("id,title,Intern", ["1,Coat,CT-1001", "1,Coat,CT-1002"], 2),
@@ -100,6 +110,7 @@ def test_further_products_take_no_id_from_the_others_whatever_the_order(read):
         ("ean", "96385074", "96385074"),
         ("isbn", "0-306-40615-2", "9780306406157"),
         ("isbn", "ISBN 080442957X", "9780804429573"),
+        ("isbn", "306406152", "9780306406157"),
         ("isbn", "0306406153", None),
         ("barcode", "0306406152", "9780306406157"),
         ("barcodes", "asin:B000000000; ean:4006381333931; upc:036000291452", "4006381333931"),

@@ -5,11 +5,13 @@ import io
 import json
 import os
 import random
+from datetime import UTC, datetime
 
 import pyarrow as pa
 import pytest
 
 from catint_spark.errors import UserError
+from catint_spark.feeds.values.dates import bounds, in_effect
 from catint_spark.feeds.values.gtins import parse_gtins
 from catint_spark.feeds.values.paths import parse_paths
 from catint_spark.feeds.values.prices import parse_prices
@@ -27,6 +29,16 @@ SEEDS = {
     "shopify.csv": "Handle,Title,Option1 Name,Option1 Value,Variant Price\nt,Tee,Size,S,1\nt,,,L,2\nt,,,,\n",
     "woo.csv": "ID,Type,Name,Regular price,Categories,Parent,Attribute 1 name,Attribute 1 value(s)\n"
     "1,variable,Tee,,A > B,,Size,S\n2,variation,,3,,id:1,Size,S\n",
+    "magento.csv": "sku,store_view_code,name,categories,price,special_price,special_price_to_date,"
+    'additional_attributes,configurable_variations\na,,Tea,"R/A,R",2,1,1/2/30,"b=1,ean=0306406152",\n'
+    'p,,Teas,,,,,,"sku=a,c=2"\na,de,Tee,,,,,,\n',
+    "amazon.txt": "SKU\tItem Name\tId\tType\tParent\n"
+    "item_sku\titem_name\texternal_product_id\texternal_product_id_type\tparent_sku\nP\tT\t\t\t\nA\tT\t04252614\tUPC\tP\n",
+    "bmecat.xml": "<BMECAT><ARTICLE><SUPPLIER_AID>1</SUPPLIER_AID><ARTICLE_DETAILS><DESCRIPTION_SHORT>Tea"
+    "</DESCRIPTION_SHORT></ARTICLE_DETAILS><ARTICLE_PRICE_DETAILS><ARTICLE_PRICE><PRICE_AMOUNT>1.50000000000000"
+    "</PRICE_AMOUNT></ARTICLE_PRICE></ARTICLE_PRICE_DETAILS></ARTICLE></BMECAT>",
+    "yml.xml": '<yml_catalog><categories><category id="1" parentId="1">Drinks and such</category></categories>'
+    '<offer id="1"><name>Tea</name><categoryId>1</categoryId><param name="Size">Large</param></offer></yml_catalog>',
     "a.json": json.dumps({"items": [{"id": 1, "name": "Tea", "price": {"amount": 1.5}, "variants": [{"id": 2}]}]}),
     "a.jsonl": '{"id": 1, "title": "Tea", "tags": [{"name": "a", "value": 2}]}\n{"id": 2, "title": ["x", "y"]}\n',
     "a.xml": '<a><item id="1"><title>Tea</title><price currency="EUR">2</price>'
@@ -78,5 +90,8 @@ def test_the_value_parsers_take_any_text():
         text == text.strip(" ") and "\n" not in text
         for text in plain_text(pa.array([f"a{c}a" for c in cells])).to_pylist()
     )
+    assert all(len(code) in (8, 12, 13, 14) for code in parse_gtins(cells, True).drop_null().to_pylist())
+    dates = pa.array([damaged(rng, "2030-01-02T03:04+05:00/2031-01-02") for _ in range(ROUNDS * 10)])
+    assert in_effect(bounds("sale_period", dates), datetime(2030, 6, 1, tzinfo=UTC), None).null_count < len(dates)
     for separator in (">", "/", "|", ""):
         assert all(path == path.strip() for path in parse_paths(cells, separator)[1].flatten().to_pylist())

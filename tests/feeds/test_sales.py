@@ -72,9 +72,9 @@ def test_an_unclear_date_is_settled_by_its_column_or_a_setting_and_else_gives_no
 
 def test_a_sale_lasts_through_its_last_day():
     midnight = datetime(2030, 2, 1, tzinfo=UTC).timestamp()
-    assert {moment(text, True, False) for text in ("2030-01-31", "31.01.2030", "Jan 31, 2030", "20300131")} == {
-        midnight
-    }
+    assert {
+        moment(text, True, False) for text in ("2030-01-31", "31.01.2030", "Jan 31, 2030", "20300131", "47514")
+    } == {midnight}
     assert moment("2030-02-01", False, True) == midnight
 
 
@@ -99,6 +99,7 @@ def test_number_cells_say_nothing_about_the_text_beside_them(read, workbook):
         ("published,status", ["TRUE,draft", "FALSE,active", "TRUE,", ",active"], [False, False, True, True]),
         ("published,is_active", ["1,0", "1,1"], [False, True]),
         ("action,status", ["update,disabled"], [False]),
+        ("Product Visible?,Archived", ["Y,no", "N,no", "Y,yes"], [True, False, False]),
         ("status", ["1", "0"], [True, False]),
         ("status", ["0", "1", "7"], [None, None, None]),
         ("published", ["'-1", "private"], [False, False]),

@@ -1,7 +1,6 @@
 """BMEcat 1.2 and 2005, which call a product ARTICLE and PRODUCT."""
 
 import re
-from collections.abc import Iterator
 from datetime import UTC, datetime
 from decimal import Decimal, DecimalException
 from typing import Any
@@ -22,15 +21,15 @@ def _number(element: Any, path: str) -> Decimal:
     return Decimal((text_at(element, path) or "1").replace(",", "."))
 
 
-def _period(prices: Any) -> Iterator[float | None]:
-    for edge in ("start", "end"):
-        date = text_at(prices, f"DATETIME[@type='valid_{edge}_date']/DATE | VALID_{edge.upper()}_DATE")
-        yield moment(date, edge == "end", True) if date else None
+def _edge(prices: Any, edge: str) -> float | None:
+    """The `start` or the `end` of a price list."""
+    date = text_at(prices, f"DATETIME[@type='valid_{edge}_date']/DATE | VALID_{edge.upper()}_DATE")
+    return moment(date, edge == "end", True) if date else None
 
 
 def _price(product: Any, currency: str | None, now: float) -> dict[str, Any]:
     """The price of one order unit, at the smallest quantity, from the lists that are valid now."""
-    lists = [(prices, *_period(prices)) for prices in xpath(_PRICE_LISTS)(product)]
+    lists = [(prices, _edge(prices, "start"), _edge(prices, "end")) for prices in xpath(_PRICE_LISTS)(product)]
     coming = [edge for _, start, end in lists for edge in (start, end) if edge and now < edge < now + 1e10]
     record: dict[str, Any] = {}
     if coming:
@@ -53,7 +52,7 @@ def _price(product: Any, currency: str | None, now: float) -> dict[str, Any]:
             amount = f"unclear: {text_at(best, '.')}"
         record |= {"PRICE_AMOUNT": amount, "PRICE_CURRENCY": text_at(best, "PRICE_CURRENCY") or currency}
         record |= {"price_type": best.get("price_type"), "TAX": text_at(best, "TAX")}
-    remove(prices for prices, *_ in lists)
+    remove(prices for prices, _, _ in lists)
     return record
 
 
@@ -100,7 +99,8 @@ def prepare(scan: Scan) -> Extract:
     def extract(product: Any) -> dict[str, Any]:
         keys = groups.get(text_at(product, "SUPPLIER_AID | SUPPLIER_PID"), ())
         record = _price(product, currency, now) | _details(product, language)
-        record["catalog_group"] = as_paths(category_path(tree, key) for key in keys)
+        paths = as_paths(category_path(tree, key) for key in keys)
+        record["catalog_group"] = paths or text_at(product, "*/REFERENCE_FEATURE_GROUP_NAME")
         return record | {name: value for name, value in _features(product).items() if name not in record}
 
     return extract

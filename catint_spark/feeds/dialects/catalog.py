@@ -11,7 +11,10 @@ from catint_spark.feeds.rows import Rows
 
 @dataclass(frozen=True)
 class Dialect:
-    """Headers are folded, and several are separated by spaces. What `columns` leaves open is inferred as usual."""
+    """Headers are folded, and several are separated by spaces. What `columns` leaves open is inferred as usual.
+
+    A column that it lists under a name that is not ours, like `cost`, stays a field.
+    """
 
     name: str
     signs: tuple[str, ...] = ()  # a file is in this dialect if it has one header out of each
@@ -23,7 +26,6 @@ class Dialect:
     rewrite: Callable[[Export], None] | None = None  # sees the whole file at once
 
 
-_UNLESS = {"1": "no", "true": "no", "0": "yes", "false": "yes"}
 _AMAZON_OFFER = "purchasable_offer_our_price_schedule"
 _AMAZON_SALE = "purchasable_offer_discounted_price_schedule"
 _BMECAT_IMAGE = "MIME_INFO/MIME[starts-with(MIME_TYPE, 'image') or not(MIME_TYPE) and MIME_PURPOSE='normal']"
@@ -92,7 +94,11 @@ DIALECTS = (
         signs=("item_code", "item_group", "column_labels column_name has_variants default_unit_of_measure stock_uom"),
         columns={"id": "item_code", "price": "standard_selling_rate standard_rate", "parent_id": "variant_of"},
         skipped={"column_labels": ".", "column_name": ".", "has_variants": "^1"},
-        codes={"published": ("disabled", _UNLESS)},
+    ),
+    Dialect(
+        "Odoo export",
+        signs=("standard_price", "default_code categ_id detailed_type lst_price"),
+        columns={"category": "categ_id", "price": "list_price lst_price", "cost": "standard_price"},
     ),
     Dialect(
         "BMEcat",
@@ -122,7 +128,6 @@ DIALECTS = (
             "mpn": "vendorcode",
             "parent_id": "group_id",
         },
-        codes={"published": ("disabled", _UNLESS), "status": ("archived", {"true": "archived"})},
     ),
     Dialect(
         "Heureka",

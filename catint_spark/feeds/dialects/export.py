@@ -43,7 +43,7 @@ class Export:
     def skip(self, flags: pa.Array, even_broken: bool = False) -> None:
         """Mark the rows that are no products."""
         flags = pc.fill_null(flags, False)
-        self.columns[SKIP] = pc.or_(self.columns[SKIP], flags) if SKIP in self.columns else flags
+        self.columns[SKIP] = pc.or_kleene(self.columns[SKIP], flags) if SKIP in self.columns else flags
         if even_broken and FAULT in self.columns:
             self.columns[FAULT] = where(pc.invert(flags), self.columns[FAULT])
 

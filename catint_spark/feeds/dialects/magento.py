@@ -71,7 +71,9 @@ def rewrite(export: Export) -> None:
     export.skip(_further_views(export))
     parents, options = _children(export)
     export.columns[OPTIONS] = options
-    for packed in (options, export.pop("additional_attributes")):
+    attributes = export.get("additional_attributes")
+    export.replace("additional_attributes", where(pc.invert(matches(attributes, r"^[A-Za-z]\w*=")), attributes))
+    for packed in (options, attributes):
         _unpack(export, packed)
     export.replace("categories", map_distinct(_paths, export.get("categories")))
     export.inherit(_INHERITED, parents)

@@ -63,7 +63,10 @@ def _rewritten(rows: Rows, dialect: Dialect, aliases: Mapping[str, str]) -> Iter
         name: tuple(map(export.header, filter(export.has, words.split()))) for name, words in dialect.columns.items()
     }
     headers = {name: rows.headers.get(name, name) for name in export.columns if name[0] != "#"}
-    label, batch = rows.format if dialect.xml else f"{dialect.name}, {rows.format}", pa.record_batch(export.columns)
+    label, batch = (
+        rows.format if dialect.xml else f"{dialect.name}, {rows.format}",
+        pa.RecordBatch.from_pydict(export.columns),
+    )
     for start in range(0, max(len(rows), 1), PART_ROWS):
         part = batch.take(np.arange(start, min(start + PART_ROWS, len(rows)))) if len(rows) > PART_ROWS else batch
         yield replace(rows, format=label, batch=part, headers=headers, roles=roles)
@@ -87,7 +90,9 @@ def _without_template_rows(rows: Rows) -> Rows:
     if not places:
         return rows
     columns = dict(zip(rows.batch.schema.names, rows.batch.columns, strict=True))
-    return replace(rows, batch=pa.record_batch(columns | {SKIP: pa.array(np.isin(np.arange(len(rows)), places))}))
+    return replace(
+        rows, batch=pa.RecordBatch.from_pydict(columns | {SKIP: pa.array(np.isin(np.arange(len(rows)), places))})
+    )
 
 
 def in_dialect(parts: Iterator[Rows]) -> Iterator[Rows]:

@@ -104,7 +104,8 @@ def _items(text: IO[str]) -> Iterator[tuple[int, Record]]:
                 number += 1
                 yield number, _as_record(record)
     except ijson.JSONError as error:
-        raise _refusal(str(error).strip().splitlines()[0], text, number + 1) from None
+        cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
+        raise _refusal(cause.strip().splitlines()[0], text, number + 1) from None
 
 
 def _is_lines(text: IO[str]) -> bool:

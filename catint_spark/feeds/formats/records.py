@@ -1,7 +1,7 @@
 """Nested records, as JSON, XML and web pages give them, to flat rows."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -37,9 +37,9 @@ def as_text(value: Any) -> str:
     return "" if value is None else str(value)
 
 
-def number_cells(values: Iterable[Any]) -> pa.BooleanArray:
+def number_cells(values: Sequence[Any]) -> pa.BooleanArray:
     """Which values are numbers with a fraction, whose point can't be taken for a mark between thousands."""
-    return pa.array([type(value) in (float, Decimal) for value in values], pa.bool_())
+    return pa.array(np.fromiter(map({float, Decimal}.__contains__, map(type, values)), bool, len(values)))
 
 
 def _named_value(item: Any) -> tuple[str, Any] | None:

@@ -133,7 +133,10 @@ def _shaped_records(stream: IO[bytes], shape: XmlShape) -> Iterator[Record]:
         values = {name: text_at(element, path) for name, path in shape.values.items()}
         values |= extract(element) if extract else {}
         properties = take_properties(element, shape.properties) if shape.properties else {}
-        record = {**_record(element, 0, row), **values}
+        record = {
+            **_record(element, 0, row),
+            **{name: value for name, value in values.items() if value not in (None, [])},
+        }
         yield record | {name: value for name, value in properties.items() if name not in record}
 
 

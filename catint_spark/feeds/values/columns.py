@@ -20,6 +20,8 @@ def map_distinct(function: Callable[[str], Any], texts: pa.Array, kind: pa.DataT
 
 def matches(texts: pa.Array, pattern: str) -> pa.BooleanArray:
     """Never null."""
+    if texts.null_count == len(texts):  # exports have many empty columns, and compiling a pattern takes time
+        return texts.is_valid()
     return pc.fill_null(pc.match_substring_regex(texts, pattern), False)
 
 

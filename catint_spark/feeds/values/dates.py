@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from datetime import UTC, datetime, time, timedelta
+from datetime import UTC, datetime, time
 from functools import lru_cache
 
 import numpy as np
@@ -15,6 +15,7 @@ from catint_spark.feeds.values.text import without_placeholders
 
 SALE_DATES = ("sale_start", "sale_end", "sale_period")
 
+_DAY, _SERIAL_OF_1970 = 86_400, 25_569
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2\d{2,4}\b")
 _WHOLE_DATE = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d|\d{8}(?:T|$)|.*[A-Za-z]{3}.*\d{4}|\d\d?[- ][A-Za-z]{3}[- ]\d\d")
 _PERIOD = r"^(?P<start>\d{4}-[^/]*?|)\s*/\s*(?P<end>\d{4}-[^/]*|)$"
@@ -28,15 +29,15 @@ def moment(text: str, is_end: bool, day_first: bool) -> float | None:
     """
     if re.fullmatch(r"\d{9,10}", text):
         return float(text)
+    if re.fullmatch(r"[3-9]\d{4}(?:\.\d+)?", text):  # a spreadsheet's date, in a cell that lost its format
+        return (float(text) - _SERIAL_OF_1970 + (is_end and float(text).is_integer())) * _DAY
     year_last = _YEAR_LAST.match(text)
     if not year_last and not _WHOLE_DATE.match(text):
         return None
     try:
         found = parser.parse(text, dayfirst=bool(year_last and (day_first or year_last[2] == ".")))
         is_day = found.tzinfo is None and found.time() == time()
-        return (
-            found.replace(tzinfo=found.tzinfo or UTC).timestamp() + (is_end and is_day) * timedelta(1).total_seconds()
-        )
+        return found.replace(tzinfo=found.tzinfo or UTC).timestamp() + (is_end and is_day) * _DAY
     except (ValueError, OverflowError):
         return None
 

@@ -70,8 +70,8 @@ def _single_codes(texts: pa.Array, has_isbns: bool) -> pa.Array:
     short = pc.fill_null(pc.and_(pc.equal(pc.binary_length(digits), 8), pc.starts_with(digits, "0")), False)
     if count_true(short):
         codes = pc.replace_with_mask(codes, short, pc.coalesce(_from_upc_e(digits.filter(short)), codes.filter(short)))
-    if has_isbns and count_true(tens := matches(digits, _ISBN_10)):
-        codes = pc.replace_with_mask(codes, tens, _from_isbn_10(digits.filter(tens)))
+    if has_isbns and count_true(tens := matches(digits, r"^\d{8,9}[\dXx]$")):  # a leading zero may be lost
+        codes = pc.replace_with_mask(codes, tens, _from_isbn_10(pc.ascii_lpad(digits.filter(tens), 10, "0")))
     return codes
 
 

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from decimal import Decimal
+from functools import lru_cache
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -64,6 +65,7 @@ def currency_code(text: str) -> str | None:
     return _SIGNS.get(word) or _SHARED_SIGNS.get(word) or (word if re.fullmatch("[A-Z]{3}", word) else None)
 
 
+@lru_cache(maxsize=4_096)
 def _sign(surroundings: str) -> str | None:
     """The currency sign around a number: empty if there is none, and None if this is no price."""
     before, _, after = surroundings.upper().partition("\0")

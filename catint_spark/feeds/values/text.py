@@ -31,9 +31,9 @@ _ON_SALE = (
 )
 _WITHDRAWN = """
     draft drafted inactive notactive deactivated archived disabled private pending pendingreview future scheduled
-    unpublished notpublished unlisted hidden offline trash trashed incomplete suspended entwurf inaktiv deaktiviert
-    archiviert brouillon inactif desactive archive borrador inactivo archivado bozza inattivo rascunho inativo concept
-    inactief szkic nieaktywny черновик неактивен архив"""
+    unpublished notpublished unlisted hidden offline trash trashed incomplete suspended discontinued entwurf inaktiv
+    deaktiviert archiviert brouillon inactif desactive archive borrador inactivo archivado bozza inattivo rascunho
+    inativo concept inactief szkic nieaktywny черновик неактивен архив"""
 _STATUSES = dict.fromkeys(_ON_SALE.split(), True) | dict.fromkeys(_WITHDRAWN.split(), False)
 _STOCK = {
     "in_stock": ("instock", "available", "limitedavailability", "onlineonly", "instoreonly"),
@@ -113,6 +113,11 @@ def status(text: str) -> bool | None:
 def is_published(text: str) -> bool | None:
     """A flag, or else a status."""
     return status(text) if (said := flag(text)) is None else said
+
+
+def is_not(text: str) -> bool | None:
+    """The opposite of a flag."""
+    return None if (said := flag(text)) is None else not said
 
 
 def availability(text: str) -> str:
