@@ -79,7 +79,9 @@ def suggestions(feed: Feed, survey: Survey, columns: Mapping[str, tuple[str, ...
             find(survey, unknown), key=lambda header: (not loose_meaning(header), not hints_at(name, header))
         )
         # A provider that was stored without an id column keeps its ids, even beside a column that we know.
-        if found := (ranked_ids(survey, unused) if name == "id" else []) + found:
+        if name == "id":
+            found = [*filter(unused.__contains__, survey.roles.get(name, ())), *ranked_ids(survey, unused), *found]
+        if found:
             header = survey.columns[found[0]].header[:_SHOWN_CHARACTERS]
             setting = _setting(feed, name, header)
             yield f"No column is read as the {name}, but {header} looks like it. To use it, add {setting}"

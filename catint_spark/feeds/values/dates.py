@@ -35,7 +35,9 @@ def moment(text: str, is_end: bool, day_first: bool) -> float | None:
     if not year_last and not _WHOLE_DATE.match(text):
         return None
     try:
-        found = parser.parse(text, dayfirst=bool(year_last and (day_first or year_last[2] == ".")))
+        is_day_first = bool(year_last and (day_first or year_last[2] == "."))
+        # A zone's name counts for nothing, since its meaning would depend on the machine.
+        found = parser.parse(text, dayfirst=is_day_first, tzinfos=lambda _, offset: offset)
         is_day = found.tzinfo is None and found.time() == time()
         return found.replace(tzinfo=found.tzinfo or UTC).timestamp() + (is_end and is_day) * _DAY
     except (ValueError, OverflowError):
