@@ -10,13 +10,12 @@ from pyspark.sql import DataFrame
 
 from catint_spark.attributes.model import AttributeModel
 from catint_spark.attributes.spelling import speller
-from catint_spark.attributes.stated import STATED, Found, canonical, in_text, kind_of
+from catint_spark.attributes.stated import STATED, Found, StatedReader, canonical, kind_of
 from catint_spark.compute.blocks import Blocks
 from catint_spark.feeds.headers import field_name
 from catint_spark.feeds.values.columns import as_mask, map_distinct, where
 from catint_spark.products import product_schema
 from catint_spark.schema import KEY
-from catint_spark.text.words import words_of
 
 ATTRIBUTE = product_schema(
     ("attribute", pa.string()),
@@ -43,13 +42,18 @@ class Answers:
 
     names: Sequence[str]
     model: AttributeModel | None
+    reader: StatedReader
 
     def rows(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         """The columns of `ATTRIBUTE`, and `brand_key`."""
-        stated = in_text(words_of(batch["own_title"]), batch["description"])
+        stated = self.reader.read(batch["own_title"], batch["description"], batch["brand_key"])
         certain = np.ones(batch.num_rows)
         known = {
-            kind: [Found("column", canonical(kind, batch[f"given_{kind}"]), certain), *stated[kind]] for kind in STATED
+            kind: [
+                Found("column", canonical(kind, batch[f"given_{kind}"], self.reader.vocabulary), certain),
+                *stated[kind],
+            ]
+            for kind in STATED
         }
         learned = {}
         if self.model:

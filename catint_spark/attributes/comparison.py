@@ -7,10 +7,13 @@ from pyspark.sql import functions as F
 
 from catint_spark.attributes.mix import GROUPINGS, group_key, with_brands
 from catint_spark.attributes.stage import stored_attributes
+from catint_spark.attributes.stated import TEXT_SOURCES
 from catint_spark.compute.platform import materialize
 from catint_spark.errors import UserError, suggestion
 from catint_spark.products import as_products
+from catint_spark.settings.attributes import MIN_PRODUCTS
 from catint_spark.settings.checks import require
+from catint_spark.settings.export import ExportSettings
 from catint_spark.stage import Catalog
 
 DEFAULT_GROUPS = 6
@@ -27,17 +30,21 @@ def compare(
     *,
     only: Sequence[str] = (),
     history: DataFrame | None = None,
-    min_products: int = 5,
+    min_products: int = MIN_PRODUCTS,
+    confidence: float = ExportSettings.confidence,
 ) -> DataFrame:
     """A row for each attribute value and provider or brand, the largest differences first.
 
-    `share` is the value's part of the group's products that have the attribute, and `gap` the highest share
-    of the value less the lowest. `names` are the groups, by default the largest, and `only` the attributes.
-    A group with fewer than `min_products` for an attribute is left out of it. `history` is the table
-    `attribute_mix`, from which `trend` lists the share in each run.
+    `products` of the group have the value and `total` have the attribute, which gives `share`. `gap` is the highest
+    share of the value less the lowest. `names` are the groups, by default the largest, and `only` the attributes.
+    A group with fewer than `min_products` for an attribute is left out of it, and a value that was read from the text
+    counts only with this `confidence`. `history` is the table `attribute_mix`, from which `trend` lists the share in
+    each run that had enough products.
     """
     require(by in GROUPINGS, "by", by, "one of " + ", ".join(GROUPINGS))
     rows = with_brands(attributes, as_products(products)) if by == "brand" else attributes
+    if "source" in attributes.columns:
+        rows = rows.where(~F.col("source").isin(*TEXT_SOURCES) | (F.col("confidence") >= confidence))
     rows = rows.where(F.col(by).isNotNull()).withColumn("key", group_key(by, F.col(by)))
     if only:
         found = [row.attribute for row in attributes.select("attribute").distinct().collect()]
@@ -49,9 +56,9 @@ def compare(
     same_value = Window.partitionBy("attribute", "value")
     gap, rivals = F.max("share").over(same_value) - F.min("share").over(same_value), F.count("*").over(same_value)
     compared = shares.withColumns({"gap": F.round(gap, 9), "rivals": rivals}).where(F.col("rivals") > 1)
-    trended = _with_trends(compared.join(groups, "key", "inner"), by, history)
+    trended = _with_trends(compared.join(groups, "key", "inner"), by, history, min_products)
     ordered = trended.orderBy(F.desc("gap"), "attribute", "value", "name")
-    return ordered.select("attribute", "value", "name", "products", "share", "gap", "trend")
+    return ordered.select("attribute", "value", "name", "products", "share", "gap", "trend", "total")
 
 
 def _require_known(kind: str, unknown: Sequence[str], known: Sequence[str]) -> None:
@@ -83,14 +90,18 @@ def _shares(counts: DataFrame, min_products: int) -> DataFrame:
     return filled.withColumn("share", F.col("products") / F.col("total"))
 
 
-def _with_trends(compared: DataFrame, by: str, history: DataFrame | None) -> DataFrame:
+def _with_trends(compared: DataFrame, by: str, history: DataFrame | None, min_products: int) -> DataFrame:
     none = F.array().cast("array<struct<run_id:bigint,share:double>>")
     if history is None:
         return compared.withColumn("trend", none)
     counts = history.where(F.col("by") == by).withColumnRenamed("name", "key")
     by_value = F.map_from_entries(F.collect_list(F.struct("value", "products"))).alias("by_value")
     runs = counts.groupBy("key", "attribute", "run_id").agg(by_value, F.sum("products").alias("total"))
-    runs = runs.groupBy("key", "attribute").agg(F.collect_list(F.struct("run_id", "by_value", "total")).alias("runs"))
+    runs = (
+        runs.where(F.col("total") >= min_products)
+        .groupBy("key", "attribute")
+        .agg(F.collect_list(F.struct("run_id", "by_value", "total")).alias("runs"))
+    )
 
     def share_in(run: Column) -> Column:
         share = F.coalesce(run["by_value"][F.col("value")], F.lit(0)) / run["total"]
@@ -101,9 +112,22 @@ def _with_trends(compared: DataFrame, by: str, history: DataFrame | None) -> Dat
 
 
 def compare_catalog(
-    catalog: Catalog, by: str = "provider", names: Sequence[str] = (), only: Sequence[str] = (), min_products: int = 5
+    catalog: Catalog,
+    by: str = "provider",
+    names: Sequence[str] = (),
+    only: Sequence[str] = (),
+    min_products: int = MIN_PRODUCTS,
 ) -> DataFrame:
     """`compare` on a warehouse's tables. Without `only`, the learned attributes, or all where none is learned."""
     only, history = only or catalog.settings.attributes.columns, catalog.current("attribute_mix")
     attributes = stored_attributes(catalog)
-    return compare(catalog.products, attributes, by, names, only=only, history=history, min_products=min_products)
+    return compare(
+        catalog.products,
+        attributes,
+        by,
+        names,
+        only=only,
+        history=history,
+        min_products=min_products,
+        confidence=catalog.settings.export.confidence,
+    )

@@ -31,10 +31,15 @@ def comparison_lines(rows: Sequence[Row], top: int) -> Iterator[str]:
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for cells in table:
         yield "  ".join(cell.ljust(width) for cell, width in zip(cells, widths, strict=True)).rstrip()
+    yield "Beside each share: the products with this value, of those with the attribute."
+    if any("-" in cells[2:] for cells in table[1:]):
+        yield "A dash means too few products for a share."
     if earlier := [row.trend[0].run_id for row in rows if len(row.trend) > 1]:
         yield f"In brackets: the change in points since run {min(earlier)}, or since a later first appearance."
 
 
 def _cell(row: Row) -> str:
     moved = row.share - row.trend[0].share if row.trend else 0
-    return f"{row.share:4.0%}" + (f" ({100 * moved:+.0f})" if abs(moved) > NOTICEABLE else "")
+    return f"{row.share:4.0%} {row.products:,}/{row.total:,}" + (
+        f" ({100 * moved:+.0f})" if abs(moved) > NOTICEABLE else ""
+    )

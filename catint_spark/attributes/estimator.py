@@ -1,6 +1,6 @@
 """Fill in the attributes of DataFrames of products, with no warehouse."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import pyarrow as pa
@@ -8,10 +8,11 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from catint_spark.attributes.answers import APPLIES, DOES_NOT_APPLY, Answers, attribute_table, scope_target
+from catint_spark.attributes.colours import ColourCounts
 from catint_spark.attributes.columns import Attribute, first_field, given, read_columns, with_categories, with_scopes
 from catint_spark.attributes.mix import brand_key
 from catint_spark.attributes.model import AttributeModel
-from catint_spark.attributes.stated import STATED
+from catint_spark.attributes.stated import STATED, StatedReader
 from catint_spark.attributes.telling import TELLING_WORD, telling_words
 from catint_spark.compute.blocks import Blocks
 from catint_spark.compute.frames import collect, from_columns
@@ -23,6 +24,7 @@ from catint_spark.schema import KEY, MASTER
 from catint_spark.settings.attributes import AttributeSettings
 from catint_spark.settings.run import TextSettings
 from catint_spark.text.features import Channel
+from catint_spark.text.vocabulary import load_vocabulary
 
 OPENING_WORDS = 10
 SCOPE_EXAMPLES = 1_000  # master products on each side of an attribute's scope that teach it
@@ -30,6 +32,7 @@ EXAMPLES = 10_000  # of each attribute, for the telling words and the mentions
 EXAMPLE_CHARACTERS = 1_000
 UNLABELLED = 30_000  # shared among the attributes, since EM's work is products times attributes
 LEAST_UNLABELLED = 4_000
+COLOUR_SAMPLE, TITLE_CHARACTERS = 50_000, 300  # titles that show how the catalog uses colour words
 
 
 def _sampled(wanted: int, among: int) -> Column:
@@ -43,10 +46,10 @@ def _scope_label(attribute: Attribute) -> Column:
     return examples.when(~inside & _sampled(SCOPE_EXAMPLES, attribute.products_outside), DOES_NOT_APPLY)
 
 
-def _for_training(products: DataFrame, targets: dict[str, Column]) -> DataFrame:
+def _for_training(products: DataFrame, targets: dict[str, Column], size: int) -> DataFrame:
     """The labelled products, and a sample of the others."""
     wanted = max(UNLABELLED // len(targets), LEAST_UNLABELLED)
-    return products.where(F.coalesce(*targets.values()).isNotNull() | _sampled(wanted, products.count()))
+    return products.where(F.coalesce(*targets.values()).isNotNull() | _sampled(wanted, size))
 
 
 def _as_evidence(products: DataFrame) -> DataFrame:
@@ -67,6 +70,7 @@ class AttributeLearner:
     def __init__(self, settings: AttributeSettings | None = None, text: TextSettings | None = None) -> None:
         self.settings = settings or AttributeSettings()
         self.learner = Learner(self.settings.method, (text or TextSettings()).language)
+        self.reader = StatedReader(load_vocabulary(text.vocabulary if text else ()))
         self.attributes: list[Attribute] = []
         self.model: AttributeModel | None = None
 
@@ -79,14 +83,23 @@ class AttributeLearner:
         """The feature columns that are read where the products have them."""
         return {channel for channel in self.learner.channels() if self.settings.columns and channel.field != "title"}
 
-    def fit(self, master: DataFrame, unlabelled: DataFrame | None = None) -> "AttributeLearner":
-        """Any of the master's labels may be missing. EM learns from `unlabelled` products too."""
-        names = self.settings.columns
-        if not names:
-            return self
-        products = as_products(master, MASTER)
+    def fit(
+        self, master: DataFrame, unlabelled: DataFrame | None = None, size: int | None = None
+    ) -> "AttributeLearner":
+        """Any of the master's labels may be missing. EM learns from `unlabelled` products too.
+
+        Giving the number of all these products saves counting them.
+        """
+        names, products = self.settings.columns, as_products(master, MASTER)
         if unlabelled is not None:
             products = products.unionByName(as_products(unlabelled), allowMissingColumns=True)
+        size = products.count() if size is None else size
+        titles = collect(
+            products.where(_sampled(COLOUR_SAMPLE, size)).select(F.substring("title", 1, TITLE_CHARACTERS))
+        )
+        self.reader = self.reader.counted(titles.column(0).combine_chunks())
+        if not names:
+            return self
         products = _as_evidence(products)
         self.attributes = read_columns(products, names)
         if self.settings.scope == "learned":
@@ -95,7 +108,7 @@ class AttributeLearner:
         scopes = {scope_target(each.name): _scope_label(each) for each in self.attributes if each.excluded}
         examples = self._examples(products)
         self.model = AttributeModel.of(
-            self.learner.fit(_for_training(products, targets | scopes), targets | scopes), names, examples
+            self.learner.fit(_for_training(products, targets | scopes, size), targets | scopes), names, examples
         )
         words = telling_words(examples["text"], {name: examples[f"label_{place}"] for place, name in enumerate(names)})
         self.telling_words = from_columns(products.sparkSession, words, TELLING_WORD)
@@ -117,17 +130,19 @@ class AttributeLearner:
             columns.append(given(attribute.name).alias(f"given_{place}"))
             if attribute.excluded:
                 columns.append(attribute.applies_to(F.col("master_category")).alias(f"applies_{place}"))
-        answers = Shared(Answers(self.settings.columns, self.model and self.model.for_ranking()))
+        answers = Shared(Answers(self.settings.columns, self.model and self.model.for_ranking(), self.reader))
         return Blocks.of(products.select(*KEY, brand_key(), *columns)).map(lambda batch: answers.value.rows(batch))
 
     def state(self) -> dict[str, Any]:
         """For `model_table`."""
-        assert self.model
-        return self.model.state() | {"attributes": list(map(asdict, self.attributes))}
+        state = {f"colours.{name}": array for name, array in asdict(self.reader.counts).items()}
+        return state | (self.model.state() | {"attributes": list(map(asdict, self.attributes))} if self.model else {})
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.attributes = [Attribute(**stored) for stored in state["attributes"]]
-        self.model = AttributeModel.from_state(state)
+        self.reader = replace(self.reader, counts=ColourCounts(state["colours.keys"], state["colours.counts"]))
+        if self.settings.columns:
+            self.attributes = [Attribute(**stored) for stored in state["attributes"]]
+            self.model = AttributeModel.from_state(state)
 
     def _examples(self, products: DataFrame) -> pa.RecordBatch:
         """A sample of the labelled products."""

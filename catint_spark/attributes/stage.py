@@ -35,34 +35,35 @@ def check(catalog: Catalog) -> None:
 
 
 def fit(catalog: Catalog) -> StageResult:
-    learner = _learner(catalog.settings).fit(catalog.products)
+    learner = _learner(catalog.settings).fit(catalog.products, size=catalog.size)
+    model = {"attributes_model": model_table(catalog.spark, learner.state())}
     if not learner.attributes:
         # What an earlier run learned would otherwise stay, and pass for current.
-        stored = {name: catalog.stored(name) for name in ("attribute_words", "attribute_mix", "attributes_model")}
+        stored = {name: catalog.stored(name) for name in ("attribute_words", "attribute_mix")}
         emptied = {name: table.limit(0) for name, table in stored.items() if table is not None}
-        return StageResult({"attributes": learner.transform(catalog.products), **emptied}, summary=_STATED)
+        return StageResult({"attributes": learner.transform(catalog.products), **emptied, **model}, summary=_STATED)
     answers = learner.answers(catalog.products, _categories(catalog, learner)).keep()
     tables = {
         "attributes": attribute_table(answers),
         "attribute_words": learner.telling_words,
         "attribute_mix": _mix(catalog, count_mix(answers, learner.settings.columns, largest_brands(catalog.products))),
-        "attributes_model": model_table(catalog.spark, learner.state()),
+        **model,
     }
     facts = {each.name: {"labels": each.labels, "excluded": each.excluded} for each in learner.attributes}
     return StageResult(tables, facts, "learned " + "; ".join(map(_described, learner.attributes)))
 
 
 def update(catalog: Catalog, changes: Changes) -> StageResult:
-    learner, stored = _learner(catalog.settings), catalog.stored("attributes")
-    if stored is None:
+    learner, stored, state = _learner(catalog.settings), *map(catalog.stored, ("attributes", "attributes_model"))
+    if stored is None or state is None:
         return fit(catalog)
+    learner.restore(read_model(state))
     if not learner.settings.columns:
         tables = {"attributes": changes.apply(stored, learner.transform(changes.fresh))}
         return StageResult(tables, summary=_STATED, patched=changes.stale)
-    state, history, before = map(catalog.stored, ("attributes_model", "attribute_mix", "products"))
-    if state is None or history is None or before is None:
+    history, before = map(catalog.stored, ("attribute_mix", "products"))
+    if history is None or before is None:
         return fit(catalog)
-    learner.restore(read_model(state))
     answers = learner.answers(changes.fresh, _categories(catalog, learner)).keep()
     replaced = with_brands(*(table.join(changes.stale, KEY, "left_semi") for table in (stored, before)))
     counts = moved_mix(history, Blocks.of(replaced.select("*", brand_key())), answers, learner.settings.columns)

@@ -3,6 +3,7 @@ import json
 
 from catint_spark.cli.options import add_warehouse, open_pipeline
 from catint_spark.export.targets import TABLE_ENDINGS, target
+from catint_spark.settings.attributes import MIN_PRODUCTS
 from catint_spark.settings.checks import require
 
 HELP = "compare providers or brands by their attribute mix, the largest differences first"
@@ -14,7 +15,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--by", choices=["provider", "brand"], default="provider", help="default: provider")
     parser.add_argument("--attribute", action="append", default=[], metavar="NAME", help="default: the learned ones")
     parser.add_argument(
-        "--min-products", type=int, default=5, metavar="N", help="the fewest that a share may rest on (default: 5)"
+        "--min-products",
+        type=int,
+        default=MIN_PRODUCTS,
+        metavar="N",
+        help=f"the fewest that a share may rest on (default: {MIN_PRODUCTS})",
     )
     parser.add_argument(
         "--top", type=int, default=20, metavar="N", help="how many values the table shows (default: 20)"

@@ -209,7 +209,7 @@ def _could_name(text: RunningText, lexicon: Lexicon, starts: np.ndarray, ends: n
     last, is_one_word = ends - 1, ends - starts == 1
     is_modifier = is_in(text.classes, MODIFIERS) & ~is_in(text.classes, KINDS)
     # "Duvet set" and "coffee maker" are names, and "set", "value pack" and "maker" are not.
-    is_form = is_in(text.classes, WordClass.FORMS) & ~is_in(text.classes, KINDS)
+    is_form = is_in(text.classes, WordClass.FORMS) & ~is_in(text.classes, WordClass.CONSUMABLES)
     is_vague = (is_modifier & ~text.ends_head)[last] | (is_one_word & (is_modifier | is_form)[last])
     is_cut = is_filler[starts] | (is_filler | is_letter)[last] | is_in(text.classes[starts], WordClass.PACKAGING)
     return (unusable_before[ends] == unusable_before[starts]) & ~is_vague & ~is_cut

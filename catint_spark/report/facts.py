@@ -12,6 +12,7 @@ from catint_spark.compute.platform import materialize
 from catint_spark.products import is_master, key_hash
 from catint_spark.results import CORRECTION, SIDES, Results, price_text, with_sides
 from catint_spark.schema import KEY, PATH_SEPARATOR
+from catint_spark.settings.attributes import MIN_PRODUCTS
 from catint_spark.taxonomy import lineage
 
 CHECKED = ["title", "description", "brand", "breadcrumb", "price", "gtin", "image", "url"]
@@ -69,10 +70,12 @@ class Facts:
         market, price = Window.partitionBy("entity_id", "currency"), F.col("price")
         rivals, total, least = (total.over(market) for total in (F.count("*"), F.sum(price), F.min(price)))
         shared = lowest.withColumns({"rivals": rivals - 1, "others": total - price, "least": least}).where("rivals > 0")
+        is_enough = F.count("*") >= MIN_PRODUCTS
         return shared.groupBy("provider").agg(
             F.count("*").alias("shared"),
-            F.avg((price == F.col("least")).cast("int")).alias("cheapest"),
-            (F.median(price * F.col("rivals") / F.col("others")) - 1).alias("premium"),
+            F.count_if(price == F.col("least")).alias("lowest"),
+            F.when(is_enough, F.avg((price == F.col("least")).cast("int"))).alias("cheapest"),
+            F.when(is_enough, F.median(price * F.col("rivals") / F.col("others")) - 1).alias("premium"),
         )
 
     def taxonomy(self) -> dict[str, list]:
@@ -112,8 +115,14 @@ class Facts:
         if attributes is None:
             return []
         attributes = attributes.where(F.col("attribute").isin(list(learned))) if learned else attributes
-        compared = compare(self.results.require("products"), attributes).limit(COMPARED)
-        return _rows(compared.select("attribute", F.substring("value", 1, NAME_LENGTH).alias("value"), "name", "share"))
+        compared = compare(
+            self.results.require("products"), attributes, confidence=self.results.settings.export.confidence
+        ).limit(COMPARED)
+        return _rows(
+            compared.select(
+                "attribute", F.substring("value", 1, NAME_LENGTH).alias("value"), "name", "share", "products", "total"
+            )
+        )
 
 
 def tree_of(counts: Iterable[tuple[str, int, int]], most: int = TREE_NODES) -> dict[str, list]:

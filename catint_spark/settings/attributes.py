@@ -5,6 +5,8 @@ from typing import Literal
 
 from catint_spark.settings.checks import require, require_choices
 
+MIN_PRODUCTS = 20  # the fewest that a share in a comparison may rest on: one product then moves it by 5 points
+
 
 @dataclass(frozen=True)
 class AttributeSettings:

@@ -50,9 +50,14 @@ class Phrasing:
         is_denial, is_free = text.among(vocabulary.words("context", "not"))[ids], text.among(["free"])[ids]
         opens = is_break | is_preposition | (marked.ids.positions() == 0)
         phrase, kept = np.cumsum(opens) - 1, ~(is_break | is_and)
+        classes = classes_of(marked.vocabulary, vocabulary)[ids]
+        # The bags of "tea bags" and "50 bags" are not the kind that comes in colours.
+        holds = text.among(vocabulary.words("count", "pieces"))[ids] & ~opens
+        classes[holds & np.roll(is_in(classes, WordClass.CONSUMABLES), 1)] = WordClass.CONSUMABLES
+        classes[holds & np.roll(text.numbers[ids] > 0, 1)] = WordClass.PACKAGING
         return cls(
             Tokens(marked.ids.filter(kept), marked.vocabulary),
-            classes_of(marked.vocabulary, vocabulary)[ids[kept]],
+            classes[kept],
             (text.matching(r"^\D+$")[ids] & ~is_preposition)[kept],
             phrase[kept],
             is_preposition[opens][phrase[kept]],

@@ -79,6 +79,18 @@ def test_brands_are_compared_whatever_their_capitals(offers):
     ]
 
 
+def test_a_share_needs_enough_products_with_a_sure_value(spark):
+    sizes = {("big", 0.9): 30, ("other", 0.9): 20, ("small", 0.9): 19, ("vague", 0.6): 30}
+    rows = [
+        (name, str(number), "colour", "red" if number < 10 else "blue", confidence, "title")
+        for (name, confidence), size in sizes.items()
+        for number in range(size)
+    ]
+    attributes = spark.createDataFrame(rows, ["provider", "product_id", "attribute", "value", "confidence", "source"])
+    found = compare(attributes, attributes).where("value = 'red'").collect()
+    assert [(row["name"], row.products, row.total) for row in found] == [("big", 10, 30), ("other", 10, 20)]
+
+
 def test_an_unknown_provider_lists_the_known(offers):
     with pytest.raises(UserError, match=r"no provider 'shpo' to compare. Did you mean shop\? There are: master, shop"):
         compare(offers, offers, names=["shpo"])

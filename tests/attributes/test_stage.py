@@ -99,7 +99,7 @@ def test_an_update_answers_for_the_changes_and_extends_the_trend(spark, products
     rows = compare_catalog(catalog_of(products, tables, columns=COLUMNS), min_products=1).collect()
     [women] = [row for row in rows if (row["name"], row.value) == ("shop", "Women")]
     assert [tuple(run) for run in women.trend] == [(1, 1 / 3), (2, 2 / 3)]
-    assert "67% (+33)" in "".join(comparison_lines(rows, 10))
+    assert "67% 2/3 (+33)" in "".join(comparison_lines(rows, 10))
     brands = tables["attribute_mix"].where("by = 'brand' and run_id = 2").collect()
     assert {(row["name"], row.value, row.products) for row in brands} == {
         ("linwick", "Women", 1),
@@ -110,7 +110,7 @@ def test_an_update_answers_for_the_changes_and_extends_the_trend(spark, products
 def test_without_columns_there_is_extraction_alone(products_of, catalog_of):
     rows = [offer("a", "Phone 128GB red", color="Gray", quantity="7"), offer("b", None)]
     tables = stage.fit(catalog_of(products_of(rows))).tables
-    assert list(tables) == ["attributes"]
+    assert list(tables) == ["attributes", "attributes_model"]
     assert values(tables["attributes"]) == {
         ("a", "colour"): ("grey", "given", "column"),
         ("a", "capacity"): ("128 GB", "inferred", "title"),

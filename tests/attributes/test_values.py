@@ -1,4 +1,4 @@
-"""Spelling, extraction, scope, telling words and mentions, without Spark."""
+"""Spelling, scope, telling words and mentions, without Spark."""
 
 import math
 
@@ -10,12 +10,11 @@ from scipy.sparse import csr_array
 from catint_spark.attributes.mentions import Mentions, Names
 from catint_spark.attributes.scope import excluded_branches
 from catint_spark.attributes.spelling import speller, usual_spellings
-from catint_spark.attributes.stated import OPENING, canonical, in_text
+from catint_spark.attributes.stated import canonical
 from catint_spark.attributes.telling import PRIOR_WORDS, telling_words, weighted_log_odds
 from catint_spark.learn.model import HeldOut
 from catint_spark.learn.scores import Ranking
 from catint_spark.text.features import Features
-from catint_spark.text.words import words_of
 
 
 def test_the_masters_commonest_spelling_stands_for_the_others():
@@ -37,28 +36,6 @@ def test_the_masters_commonest_spelling_stands_for_the_others():
 )
 def test_a_cell_takes_the_masters_spelling_only_where_that_is_plain(cell, value):
     assert speller(["Men", "Smart Casual", "A", "12", "Slim Fit", "Slim-Fits"])(cell) == value
-
-
-def stated(title, description=None):
-    found = in_text(words_of(pa.array([title, "other"])), pa.array([description, None], pa.string()))
-    pairs = ((kind, each) for kind, candidates in found.items() for each in reversed(candidates))
-    return {kind: (e.values[0].as_py(), e.confidence[0], e.source) for kind, e in pairs if e.values[0].is_valid}
-
-
-def test_a_title_that_states_two_values_gives_the_first_at_half_confidence():
-    assert stated("Gray and red and grey cans 6 x 0.33L") == {
-        "colour": ("grey", 0.5, "title"),
-        "quantity": ("330 ml", 1, "title"),
-        "pack": ("6", 1, "title"),
-    }
-
-
-def test_a_description_counts_where_it_is_clear():
-    assert stated("Flask", "A large red or blue flask of 500 ml.") == {"quantity": ("500 ml", 1, "description")}
-
-
-def test_a_word_cut_at_the_end_of_the_opening_is_not_read():
-    assert stated("Rice", "x" * (OPENING - 6) + " 500 grains") == {}
 
 
 def test_a_cell_is_respelled_only_if_it_is_one_value():

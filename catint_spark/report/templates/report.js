@@ -76,7 +76,9 @@ function drawMix() {
   const values = [...new Set(rows.map((row) => row.value))].slice(0, 8);
   const bars = [...new Set(rows.map((row) => row.name))].map((name) => {
     const own = rows.filter((row) => row.name === name && values.includes(row.value));
-    return { type: "bar", name: asText(name), x: own.map((row) => asText(row.value)), y: own.map((row) => row.share) };
+    const x = own.map((row) => asText(row.value));
+    const text = own.map((row) => `${row.products.toLocaleString("en")} of ${row.total.toLocaleString("en")}`);
+    return { type: "bar", name: asText(name), x, y: own.map((row) => row.share), text, textposition: "outside" };
   });
   plot("mix", bars, { xaxis: { type: "category", automargin: true }, yaxis: { tickformat: ".0%" }, bargap: 0.3 });
 }
