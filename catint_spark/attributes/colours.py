@@ -116,7 +116,7 @@ class ColourMentions:
         `has_amount` says for each text whether it states a weight or a volume.
         """
         pros, cons = {}, {}
-        for more_pros, more_cons in (self._of_kind(has_amount), self._of_place(), self._of_catalog(counts)):
+        for more_pros, more_cons in (self._of_kind(has_amount), self._of_place(has_amount), self._of_catalog(counts)):
             pros, cons = pros | more_pros, cons | more_cons
         return {name: 1.0 * values for name, values in pros.items()} | {
             name: -1.0 * values for name, values in cons.items()
@@ -152,7 +152,7 @@ class ColourMentions:
             "metal": self._is(self.colour, *METALS),
         }
 
-    def _of_place(self) -> Signals:
+    def _of_place(self, has_amount: np.ndarray) -> Signals:
         phrasing, text, words = self.phrasing, self.text, self.vocabulary.words
         before, after = self._beside(self.first, -1), self._beside(self.last, 1)
         is_word = np.append(phrasing.is_word, False) & ~self._words(
@@ -165,6 +165,7 @@ class ColourMentions:
         is_early = (known_before[self.first] == known_before[starts]) & (self.first - starts <= 3)
         # Sizes and numbers may follow what ends the title.
         words_before = np.append(0, np.cumsum(is_word & ~self._words(text.among(SIZE_LETTERS))))
+        before_amount = has_amount[self.rows] & self._words(text.matching(r"^\d"))[after]
         pros = {
             "before goods": self._class(WordClass.GOODS)[after],
             "before looks": self._class(WordClass.LOOKS)[after],
@@ -173,12 +174,14 @@ class ColourMentions:
             "after a number": self._words(text.matching(r"\d"))[before],
             "after in": after_in,
             "ends phrase": ~is_word[after],
-            "ends title": words_before[text.ids.offsets[self.rows + 1]] == words_before[self.last + 1],
+            "ends title": (words_before[text.ids.offsets[self.rows + 1]] == words_before[self.last + 1])
+            & ~before_amount,
             "own phrase": (before < 0) & (after < 0) & ~opens,
             "among colours": self.first != self.last,
         }
         return pros, {
             "before edible": self._class(EDIBLE)[after],
+            "before an amount": before_amount,
             "before packaging": self._class(WordClass.PACKAGING)[after],
             "before unknown": is_unknown[after],
             "foreign before unknown": ~self._words(text.among(self.names))[self.at] & is_unknown[after],

@@ -22,7 +22,7 @@ class RunningText:
     classes: np.ndarray  # bits of `WordClass`
     is_word: np.ndarray
     continues: np.ndarray  # no punctuation or "and" parts it from the word before
-    ends_head: np.ndarray  # it says what the product is: the "set" of "duvet set" too
+    ends_head: np.ndarray  # it says what the product is: the "set" of "duvet set" too, but not a drink's packet
 
     @classmethod
     def of(cls, readings: list[Reading]) -> "RunningText":
@@ -30,7 +30,11 @@ class RunningText:
         for phrasing, stems, heads in readings:
             continues = (np.diff(phrasing.phrase, prepend=-1) == 0) & ~phrasing.is_joined
             is_head = np.bincount(heads.values, minlength=len(continues)) > 0
-            is_head |= np.roll(is_head, 1) & continues & is_in(phrasing.classes, WordClass.PACKAGING)
+            is_head |= (
+                np.roll(is_head & ~is_in(phrasing.classes, WordClass.CONSUMABLES), 1)
+                & continues
+                & is_in(phrasing.classes, WordClass.PACKAGING)
+            )
             words.append(phrasing.words.vocabulary.cast(pa.string()).take(phrasing.words.ids.values))
             arrays.append((stems.values, stems.lengths, phrasing.classes, phrasing.is_word, continues, is_head))
         values, lengths, *others = map(np.concatenate, zip(*arrays, strict=True))

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from catint_spark.compute.arrays import Ragged
+from catint_spark.compute.arrays import Ragged, group_offsets
 from catint_spark.text.context import Lookup
 from catint_spark.text.vocabulary import Vocabulary
 from catint_spark.text.word_classes import KINDS, MODIFIERS, WordClass, classes_of, is_in
@@ -77,6 +77,11 @@ class Phrasing:
         at = np.flatnonzero(self.is_word & ~self.is_denied & ~is_letter & (is_kind | ~is_in(classes, MODIFIERS)))
         # "Floor cleaner lemon" is a cleaner, and "mug glass" a mug.
         rank = np.where(is_kind, np.where(is_in(classes, MODIFIERS), 1, 0), 2)[at]
-        at = at[np.lexsort((at, self.phrase[at]) if first else (-at, rank, self.phrase[at]))]
-        found = Ragged.from_lengths(at, np.bincount(rows[at], minlength=len(self.words.ids)))
-        return found.filter(found.positions() == 0)
+        size = len(classes)
+        # The smallest key of each text is its head: the first phrase, the best rank, and the last place.
+        keys = self.phrase[at] * 3 * size + (at if first else rank * size + size - 1 - at)
+        offsets = group_offsets(rows[at])[:-1]
+        best = np.minimum.reduceat(keys, offsets) % size if len(at) else at
+        return Ragged.from_lengths(
+            best if first else size - 1 - best, np.bincount(rows[at[offsets]], minlength=len(self.words.ids))
+        )
