@@ -32,9 +32,9 @@ def is_drawn(share: float) -> Column:
 
 def collect_sample(products: DataFrame, share: float, *columns: Column | str) -> pa.RecordBatch:
     """About this share of the products, in an order that depends on their keys alone."""
-    return collect_sorted(products.where(is_drawn(share)).select(*learning_inputs(), *columns))
+    return in_draw_order(collect(products.where(is_drawn(share)).select(*learning_inputs(), *columns)))
 
 
-def collect_sorted(rows: DataFrame) -> pa.RecordBatch:
-    table = collect(rows).sort_by("draw")
+def in_draw_order(rows: pa.Table) -> pa.RecordBatch:
+    table = rows.sort_by("draw")
     return pa.RecordBatch.from_arrays([column.combine_chunks() for column in table.columns], table.column_names)

@@ -7,23 +7,23 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from catint_spark.cluster.sample import collect_sorted, learning_inputs
+from catint_spark.cluster.sample import in_draw_order, learning_inputs
 from catint_spark.cluster.terms import CHANNELS
 from catint_spark.compute.blocks import Blocks
 from catint_spark.compute.frames import arrow_schema, as_batch, collect, map_batches
-from catint_spark.compute.platform import Shared, materialize
+from catint_spark.compute.platform import Shared
 from catint_spark.evolve.census import Census
+from catint_spark.evolve.disputes import Disputes
 from catint_spark.evolve.mistakes import mistakes, twins
 from catint_spark.evolve.novelties import CANDIDATE_MISFIT, DOUBT_WEIGHT, USUAL_CONFIDENCE, new_categories
 from catint_spark.evolve.proposals import Proposal
 from catint_spark.featurize import feature_inputs
-from catint_spark.products import label
+from catint_spark.products import key_hash, label
 from catint_spark.schema import KEY, PATH_SEPARATOR
 from catint_spark.settings.cluster import ClusterSettings, EvolveSettings
 from catint_spark.text.features import Channel, Features
 from catint_spark.text.vocabulary import Vocabulary
 
-MAX_DISPUTED = 50_000
 MAX_CANDIDATES = 30_000
 LEAST_NOVELTY = 0.03  # below this, doubt alone would make a candidate
 RULED_OUT = 0.002  # the confidence left for a misplaced product's own category
@@ -46,30 +46,34 @@ class Search:
 
     def mistakes(self, opinions: DataFrame) -> Iterator[Proposal]:
         """`misplaced` and `merge` proposals, from the categorizer's held-out answers for the master."""
-        settings = self.settings
-        opinions = materialize(opinions.where(F.col("value") != F.col("label")).drop("target", "alternatives"))
-        counted = collect(opinions.groupBy("label", "value").count().where(F.col("count") > 1))
-        confusions = {(row["label"], row["value"]): row["count"] for row in counted.to_pylist()}
-        merges = twins(confusions, self.census.sizes, settings.merge_confusion, settings.min_size)
-        moves = ["\n".join(move) for pair in merges for move in (pair, pair[::-1])]
-        is_twin = F.concat_ws("\n", "label", "value").isin(moves)
-        disputed = opinions.where(is_twin | _is_misplaced(settings.misplaced_confidence))
-        surest = disputed.orderBy(F.desc("confidence"), *KEY).limit(MAX_DISPUTED)
-        texts = self.products.where(label().isNotNull()).select(*KEY, *learning_inputs())
-        batch = collect_sorted(texts.join(F.broadcast(surest), KEY, "inner"))
-        if batch.num_rows:
-            yield from mistakes(Features(batch, self.language, self.vocabulary), merges, self.census, settings.min_size)
+        settings, is_misplaced = self.settings, _is_misplaced(self.settings.misplaced_confidence).alias("is_misplaced")
+        differing = opinions.where(F.col("value") != F.col("label"))
+        rows = differing.select(key_hash().alias("draw"), "label", "value", "confidence", is_misplaced)
+        if (disputes := Blocks.of(rows).sum(Disputes.of, Disputes.merged)) is None:
+            return
+        merges = twins(disputes.confusions, self.census.sizes, settings.merge_confusion, settings.min_size)
+        if not (disputed := disputes.misplaced_or_among(merges)).num_rows:
+            return
+        texts = self.products.where(label().isNotNull() & _is_among(disputed["draw"])).select(*KEY, *learning_inputs())
+        features = Features(_joined(collect(texts), disputed), self.language, self.vocabulary)
+        yield from mistakes(features, merges, self.census, settings.min_size)
 
     def novelties(self, categories: DataFrame, clustering: ClusterSettings) -> Iterator[Proposal]:
         """`new_category` proposals."""
+        novel = collect(self._novel_products().orderBy(F.desc("novelty"), "draw").limit(MAX_CANDIDATES))
+        if novel.num_rows < self.settings.min_size:
+            return
         # With one category to choose from, the categorizer is always sure.
         confidence = F.col("confidence") if len(self.census.sizes) > 1 else F.lit(USUAL_CONFIDENCE)
-        guesses = categories.select(*KEY, F.col("category").alias("guess"), confidence.alias("confidence"))
-        novel = self._novel_products().join(guesses, KEY, "inner")
-        misfit = F.col("novelty") + DOUBT_WEIGHT * (USUAL_CONFIDENCE - F.col("confidence"))
-        candidates = novel.withColumn("misfit", misfit).where(F.col("misfit") > CANDIDATE_MISFIT)
-        batch = collect_sorted(candidates.orderBy(F.desc("misfit"), "draw").limit(MAX_CANDIDATES))
-        if batch.num_rows >= self.settings.min_size:
+        columns = (
+            key_hash().alias("draw"),
+            F.col("category").alias("guess"),
+            confidence.cast("double").alias("confidence"),
+        )
+        rows = _joined(novel, collect(categories.where(_is_among(novel["draw"])).select(*columns).dropna()))
+        misfit = rows["novelty"].to_numpy() + DOUBT_WEIGHT * (USUAL_CONFIDENCE - rows["confidence"].to_numpy())
+        batch = pa.RecordBatch.from_arrays([*rows.columns, misfit], [*rows.schema.names, "misfit"])
+        if (batch := batch.filter(misfit > CANDIDATE_MISFIT)).num_rows >= self.settings.min_size:
             features = Features(batch, self.language, self.vocabulary)
             yield from new_categories(features, self.census, self.settings.min_size, clustering)
 
@@ -86,6 +90,15 @@ class Search:
             return as_batch(columns, schema).filter(pa.array(novelty > LEAST_NOVELTY))
 
         return map_batches(unlabelled.select(*KEY, *learning_inputs(), *stems), keep_novel, schema)
+
+
+def _is_among(draws: pa.ChunkedArray) -> Column:
+    """As a join with these `key_hash`es, without the job that a broadcast takes."""
+    return F.expr(f"xxhash64({', '.join(KEY)}) IN ({', '.join(f'{draw}L' for draw in draws.to_pylist())})")
+
+
+def _joined(left: pa.Table, right: pa.Table) -> pa.RecordBatch:
+    return in_draw_order(left.join(right, "draw", join_type="inner"))
 
 
 def _is_misplaced(confidence: float) -> Column:
