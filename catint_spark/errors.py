@@ -8,6 +8,10 @@ class UserError(ValueError):
     """A mistake in the input or the settings. The message says where, what and how to fix it."""
 
 
+class StorageError(RuntimeError):
+    """A failure of the machine's storage, such as a full disk. The message says what to do."""
+
+
 def suggestion(name: str, choices: Iterable[str]) -> str:
     """A sentence that names the nearest choice, with a space before it; empty when none is near."""
     nearest = get_close_matches(name, list(choices), n=1, cutoff=0.5)

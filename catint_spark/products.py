@@ -1,20 +1,21 @@
 """Products as a DataFrame: what every stage may assume of its input."""
 
+from collections.abc import Iterable
+
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from catint_spark.compute.frames import spark_schema
 from catint_spark.errors import UserError
-from catint_spark.schema import KEY, MASTER, PRODUCT
+from catint_spark.schema import KEY, MASTER, PRODUCT, SIDES
 from catint_spark.text.features import is_feature_column
 
 HASHES = ["text_hash", "content_hash"]
 _TYPED = {"price": "decimal(18, 4)", "published": "boolean"}
 
-# What changes from night to night while the product stays the same, so that no model needs to look again.
-OFFER_COLUMNS = ["price", "currency", "availability", "published", "image"]
-_OFFER_FIELDS = r"(^|_)(price|cost|stock|inventory|qty|availability|updated|modified)(_|$)|^quantity$"
+# What the models read of a product, besides the `fields` that each stage declares.
+TEXT_COLUMNS = ["title", "description", "brand", "category", "gtin", "mpn", "parent_id", "source_category", "language"]
 
 
 def as_products(frame: DataFrame, provider: str = "feed") -> DataFrame:
@@ -45,21 +46,23 @@ def as_products(frame: DataFrame, provider: str = "feed") -> DataFrame:
 
 
 def with_hashes(products: DataFrame) -> DataFrame:
-    """`text_hash` covers what the models read, and `content_hash` everything."""
+    """`text_hash` covers the `TEXT_COLUMNS`, and `content_hash` all but the key."""
 
-    def digest(names: list[str], fields: Column) -> Column:
+    def cells(names: list[str]) -> list[Column]:
         # xxhash64 skips nulls, which would hide a value that moves to the next column.
-        cells = [F.coalesce(F.col(name).cast("string"), F.lit("")) for name in names]
-        return F.xxhash64(*cells, F.sort_array(F.map_entries(fields)))
+        return [F.coalesce(F.col(name).cast("string"), F.lit("")) for name in names]
 
-    described = [name for name in PRODUCT.names if name not in (*KEY, *OFFER_COLUMNS, "fields")]
-    text_hash = digest(described, F.map_filter("fields", lambda name, _: ~name.rlike(_OFFER_FIELDS)))
-    hashed = products.select(*PRODUCT.names, text_hash.alias("text_hash"))
-    return hashed.withColumn("content_hash", digest(["text_hash", *OFFER_COLUMNS], F.col("fields")))
+    others = cells([name for name in PRODUCT.names if name not in (*KEY, *TEXT_COLUMNS, "fields")])
+    hashed = products.select(*PRODUCT.names, F.xxhash64(*cells(TEXT_COLUMNS)).alias("text_hash"))
+    return hashed.withColumn("content_hash", F.xxhash64("text_hash", *others, F.sort_array(F.map_entries("fields"))))
 
 
 def is_master() -> Column:
     return F.col("provider") == MASTER
+
+
+def among(providers: Iterable[str]) -> Column:
+    return F.col("provider").isin(sorted(providers))
 
 
 def label() -> Column:
@@ -75,6 +78,24 @@ def breadcrumb() -> Column:
 def key_hash() -> Column:
     """A 64-bit number for the product, from its key: for samples, folds and ties that ignore partitioning."""
     return F.xxhash64(*KEY)
+
+
+def with_sides(pairs: DataFrame, products: DataFrame) -> DataFrame:
+    """The pairs with both sides among these products, whose columns they get as `left_NAME` and `right_NAME`."""
+    for side in SIDES:
+        renamed = products.toDF(*(f"{side}_{name.removeprefix('product_')}" for name in products.columns))
+        pairs = pairs.join(renamed, [f"{side}_provider", f"{side}_id"], "inner")
+    return pairs
+
+
+def master_copies(products: DataFrame, chosen: DataFrame, **columns: Column) -> DataFrame:
+    """Copies of the chosen products, with these columns, as master products under ids that no feed can give."""
+    own = {
+        "provider": F.lit(MASTER),
+        "product_id": F.concat_ws("\x1f", F.lit(""), *KEY),
+        "source_category": F.col("category"),
+    }
+    return products.join(chosen, KEY, "inner").withColumns(own | columns).select(*products.columns)
 
 
 def product_schema(*fields: tuple[str, pa.DataType]) -> pa.Schema:

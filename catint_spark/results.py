@@ -14,9 +14,6 @@ from catint_spark.settings.config import build_settings
 from catint_spark.warehouse import Warehouse
 from catint_spark.warehouse.runs import Run
 
-SIDES = ("left", "right")
-CORRECTION = "correction"  # marks the rows of a stage's table that a person's answer wrote
-
 
 class Results:
     def __init__(self, warehouse: Warehouse, run: Run | None = None) -> None:
@@ -80,17 +77,6 @@ class Results:
     def attributes(self) -> DataFrame:
         texts = dict.fromkeys(("attribute", "value", "origin", "source"), "string")
         return self.by_product("attributes", **texts, confidence="double")
-
-
-def on_side(side: str, products: DataFrame) -> DataFrame:
-    """Products under the names that `matches` has for one side of a pair."""
-    return products.toDF(*(f"{side}_{name.removeprefix('product_')}" for name in products.columns))
-
-
-def with_sides(pairs: DataFrame, products: DataFrame) -> DataFrame:
-    for side in SIDES:
-        pairs = pairs.join(on_side(side, products), [f"{side}_provider", f"{side}_id"], "inner")
-    return pairs
 
 
 def price_text() -> Column:

@@ -6,6 +6,9 @@ KEY = ["provider", "product_id"]
 PAIR_KEY = ["left_provider", "left_id", "right_provider", "right_id"]
 MASTER = "master"
 PATH_SEPARATOR = " > "
+SIDES = ("left", "right")
+CORRECTION = "correction"  # marks the rows of a stage's table that a person's answer gave
+REUSED_IDS = "reused_ids"  # the table of product ids that have come to name another product
 
 PRODUCT = pa.schema(
     [

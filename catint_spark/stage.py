@@ -1,4 +1,4 @@
-"""What the pipeline gives a stage, and what it gets back."""
+"""What the pipeline gives a stage, and what it gets back. `pipeline/stages.py` lists the stages."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -7,12 +7,43 @@ from typing import Any, Protocol
 from pyspark.sql import DataFrame, SparkSession
 
 from catint_spark.compute.frames import broadcast_if_few
-from catint_spark.compute.platform import materialize
+from catint_spark.compute.patch import Patch
 from catint_spark.schema import KEY
 from catint_spark.settings import Settings
-from catint_spark.text.features import Channel
 
 NEIGHBOURS_EACH = 10  # about how many stored products a changed one brings into a night's work
+
+
+class Corrections(Protocol):
+    """People's standing answers about the products at hand. A table is None where there are no such answers."""
+
+    @property
+    def pairs(self) -> DataFrame | None:
+        """The columns of `PAIR_KEY`, and `same`. They may name any product."""
+
+    @property
+    def labels(self) -> DataFrame | None:
+        """The key, the category as `value`, a `reason`, and a `rule` that is equal for the products of one answer."""
+
+    @property
+    def categories(self) -> list[str]:
+        """The values in `labels`."""
+
+    @property
+    def added_categories(self) -> set[str]:
+        """Those that accepted proposals lead to."""
+
+    @property
+    def merged_categories(self) -> set[str]:
+        """Those that accepted proposals have merged into others."""
+
+    @property
+    def attributes(self) -> DataFrame | None:
+        """The key, `attribute` as it is named in `fields`, and `value`."""
+
+    @property
+    def proposals(self) -> tuple[DataFrame, DataFrame] | None:
+        """Answered proposals, as `proposal_id`, `is_accepted`, `kind`, `category` and `name`; and their members."""
 
 
 @dataclass(frozen=True)
@@ -28,46 +59,40 @@ class Catalog:
     current: Callable[[str], DataFrame | None]  # a table as this run has left it so far
     stored: Callable[[str], DataFrame | None]  # a table as the last finished run left it
     run_id: int = 1
+    corrections: Corrections | None = None  # None unless some stand that the stage takes
+    previous_run_id: int = 0  # the last run that the stage took part in
 
 
 @dataclass(frozen=True)
 class Changes:
-    """What differs from the products that a stage last saw. Prices and stock alone are no change."""
+    """The products for which something has changed in the tables that a stage reads.
 
-    fresh: DataFrame  # new and changed products, with the columns of `Catalog.products`
+    For a stage that reads `entities` these are whole entities, and `fresh` has an `entity_id`.
+    """
+
+    fresh: DataFrame  # the live ones, with the columns of `products`
     stale: DataFrame  # the keys of those and of the retired products
     count: int  # rows in `stale`
+    entity_ids: DataFrame | None = None  # of those entities, and of the ones that have gone
+
+    def rows_of(self, table: DataFrame) -> DataFrame:
+        """The stale products' rows in a table by product."""
+        return table.join(broadcast_if_few(self.stale, self.count), KEY, "left_semi")
 
     def nearby(self, rows: DataFrame) -> DataFrame:
         """Rows about the changed products and their neighbours, to be joined with the catalog without shuffling it."""
         return broadcast_if_few(rows, NEIGHBOURS_EACH * self.count)
 
-    def apply(self, stored: DataFrame, rows: DataFrame) -> DataFrame:
-        """A table by product, with `rows` in place of the stale products' rows."""
-        return stored.join(self.stale, KEY, "left_anti").unionByName(materialize(rows))
+    def patch(self, rows: DataFrame, replaced: DataFrame | None = None) -> Patch:
+        """For a table by product: `rows` take the place of the stale products' rows."""
+        return Patch(rows, self.stale, self.count, replaced)
 
 
 @dataclass(frozen=True)
 class StageResult:
-    """A stage's whole new tables, models included. A table that it leaves out stays as stored."""
+    """A stage's new tables, models included, each whole or as a patch. One that it leaves out stays as stored."""
 
-    tables: dict[str, DataFrame]
+    tables: dict[str, DataFrame | Patch]
     facts: dict[str, Any] = field(default_factory=dict)  # small JSON values, recorded in `runs`
     summary: str = ""  # a line for the terminal
-    patched: DataFrame | None = None  # the tables by product are the stored ones, but for the rows with these keys
-
-
-class Stage(Protocol):
-    """The functions of a stage's `stage` module."""
-
-    def channels(self, settings: Settings) -> set[Channel]:
-        """The features that the stage reads from `Catalog.products`."""
-
-    def check(self, catalog: Catalog) -> None:
-        """Refuse settings that can't work on this catalog, before any stage has spent time."""
-
-    def fit(self, catalog: Catalog) -> StageResult:
-        """Learn from the whole catalog and answer for every product."""
-
-    def update(self, catalog: Catalog, changes: Changes) -> StageResult:
-        """Answer for the changed products with the stored model."""
+    held: tuple[str, str] | None = None  # an input of its own that it could not read, and the cause

@@ -7,6 +7,8 @@ import pytest
 from deltalake import DeltaTable
 
 from catint_spark import Pipeline
+from catint_spark.compute.patch import Patch
+from catint_spark.compute.platform import materialize
 from catint_spark.demo.catalog import LEARNED
 
 RESULTS = ["products", "categories", "attributes", "matches", "entities", "golden", "clusters", "proposals"]
@@ -52,6 +54,15 @@ class Shop:
 
     def by_id(self, table, column, provider="acme"):
         return {row["product_id"]: row[column] for row in self.rows(table) if row["provider"] == provider}
+
+
+def applied(result, tables):
+    """The tables, with a stage's result in them."""
+    whole = {
+        name: table.applied_to(tables.get(name)) if isinstance(table, Patch) else table
+        for name, table in result.tables.items()
+    }
+    return tables | {name: materialize(table) for name, table in whole.items()}
 
 
 def demo_arguments(demo):

@@ -8,11 +8,11 @@ PACKAGE = Path(__file__).parents[1] / "catint_spark"
 ORDER = [
     *("__main__", "cli", "__init__"),
     *("demo", "report", "export"),
-    *("pipeline", "request", "review", "results"),
+    *("pipeline", "review", "results"),
     *("warehouse", "engine"),
     *("evolve", "cluster", "attributes", "categorize", "match", "stage"),
     *("feeds", "learn", "featurize", "products", "text", "compute"),
-    *("settings", "taxonomy", "source", "formulas", "schema", "errors"),
+    *("settings", "taxonomy", "failures", "source", "formulas", "schema", "errors"),
 ]
 
 

@@ -5,12 +5,15 @@ from typing import Any
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
-from catint_spark.attributes.events import IDENTITY, as_events, counted, read_events
+from catint_spark.attributes.events import IDENTITY, as_events, check_events, counted, read_events
+from catint_spark.compute.patch import Patch
 from catint_spark.compute.platform import materialize
 from catint_spark.errors import UserError
 from catint_spark.schema import KEY
-from catint_spark.stage import Catalog, StageResult
+from catint_spark.source import Source
+from catint_spark.stage import Catalog, Changes, StageResult
 
+VERSION = 1
 SECONDS_A_DAY = 86_400
 _VALUES = "array<struct<attribute:string,value:string,confidence:double>>"
 
@@ -38,14 +41,26 @@ def profiles_of(events: DataFrame, half_life_days: float) -> DataFrame:
     return weights.select("customer_id", "attribute", "value", share.alias("share"), "weight")
 
 
-def refresh(catalog: Catalog, attributes_changed: bool) -> StageResult | None:
+def check(catalog: Catalog) -> None:
+    if catalog.stored("events") is None:
+        check_events(str(catalog.settings.attributes.events))
+
+
+def fit(catalog: Catalog) -> StageResult:
+    return _refresh(catalog, attributes_changed=True)
+
+
+def update(catalog: Catalog, changes: Changes) -> StageResult:
+    return _refresh(catalog, attributes_changed=changes.count > 0)
+
+
+def _refresh(catalog: Catalog, attributes_changed: bool) -> StageResult:
     """Add the events that `attributes.events` names to the stored ones, and bring `profiles` up to date.
 
     Once there are stored events, a source that can't be read holds up nothing: the `error` fact has the cause.
     """
     settings, attributes, stored = catalog.settings.attributes, catalog.current("attributes"), catalog.stored("events")
-    if not settings.events or attributes is None:
-        return None
+    assert settings.events and attributes is not None
     facts: dict[str, Any] = {}
     try:
         arrived = read_events(catalog.spark, settings.events)
@@ -55,11 +70,12 @@ def refresh(catalog: Catalog, attributes_changed: bool) -> StageResult | None:
         facts["error"], arrived = str(error), as_events(stored.limit(0))
     events = materialize(_merged(counted(arrived), stored, catalog.products, attributes))
     facts |= _facts(events, arrived)
-    tables = {}
+    tables: dict[str, DataFrame | Patch] = {}
     if stored is None or facts["new"] or attributes_changed:
         tables["events"] = events.select(*IDENTITY, "repeats", "attributes")
         tables["profiles"] = profiles_of(events, settings.half_life_days)
-    return StageResult(tables, facts, _summary(facts))
+    held = (Source(settings.events).label, facts["error"]) if "error" in facts else None
+    return StageResult(tables, facts, _summary(facts), held)
 
 
 def _merged(arrived: DataFrame, stored: DataFrame | None, products: DataFrame, attributes: DataFrame) -> DataFrame:

@@ -1,20 +1,24 @@
 """The attributes stage."""
 
+import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from catint_spark.attributes.answers import attribute_table
 from catint_spark.attributes.columns import Attribute, read_columns
+from catint_spark.attributes.corrections import training_products, with_given
 from catint_spark.attributes.estimator import AttributeLearner
-from catint_spark.attributes.events import check_events
 from catint_spark.attributes.mix import brand_key, count_mix, largest_brands, mix_history, moved_mix, with_brands
+from catint_spark.attributes.stated import STATED
 from catint_spark.compute.blocks import Blocks
 from catint_spark.compute.models import model_table, read_model
+from catint_spark.compute.platform import materialize
 from catint_spark.errors import UserError
-from catint_spark.schema import KEY
+from catint_spark.feeds.headers import field_name
 from catint_spark.settings import Settings
 from catint_spark.stage import Catalog, Changes, StageResult
 from catint_spark.text.features import Channel
 
+VERSION = 2
 SHOWN_BRANCHES = 3
 _STATED = "colour, size, quantity, pack and capacity read from the text"
 
@@ -27,48 +31,71 @@ def channels(settings: Settings) -> set[Channel]:
     return _learner(settings).channels()
 
 
+def fields(settings: Settings) -> set[str]:
+    return {*map(field_name, settings.attributes.columns), *(name for names in STATED.values() for name in names)}
+
+
 def check(catalog: Catalog) -> None:
     if columns := catalog.settings.attributes.columns:
-        read_columns(catalog.products, columns)
-    if (events := catalog.settings.attributes.events) and catalog.stored("events") is None:
-        check_events(events)
+        read_columns(training_products(catalog.products, _given(catalog)), columns)
 
 
 def fit(catalog: Catalog) -> StageResult:
-    learner = _learner(catalog.settings).fit(catalog.products, size=catalog.size)
+    learner = _learner(catalog.settings).fit(training_products(catalog.products, _given(catalog)), size=catalog.size)
     model = {"attributes_model": model_table(catalog.spark, learner.state())}
+    attributes, counted = _attributes(catalog, learner, catalog.products, _categories(catalog, learner))
     if not learner.attributes:
         # What an earlier run learned would otherwise stay, and pass for current.
         stored = {name: catalog.stored(name) for name in ("attribute_words", "attribute_mix")}
         emptied = {name: table.limit(0) for name, table in stored.items() if table is not None}
-        return StageResult({"attributes": learner.transform(catalog.products), **emptied, **model}, summary=_STATED)
-    answers = learner.answers(catalog.products, _categories(catalog, learner)).keep()
-    tables = {
-        "attributes": attribute_table(answers),
-        "attribute_words": learner.telling_words,
-        "attribute_mix": _mix(catalog, count_mix(answers, learner.settings.columns, largest_brands(catalog.products))),
-        **model,
-    }
+        return StageResult({"attributes": attributes, **emptied, **model}, summary=_STATED)
     facts = {each.name: {"labels": each.labels, "excluded": each.excluded} for each in learner.attributes}
-    return StageResult(tables, facts, "learned " + "; ".join(map(_described, learner.attributes)))
+    counts = count_mix(counted, learner.settings.columns, largest_brands(catalog.products))
+    return StageResult(
+        {
+            "attributes": attributes,
+            "attribute_words": learner.telling_words,
+            "attribute_mix": _mix(catalog, counts),
+            **model,
+        },
+        facts,
+        "learned " + "; ".join(map(_described, learner.attributes)),
+    )
 
 
 def update(catalog: Catalog, changes: Changes) -> StageResult:
-    learner, stored, state = _learner(catalog.settings), *map(catalog.stored, ("attributes", "attributes_model"))
-    if stored is None or state is None:
-        return fit(catalog)
+    learner, state = _learner(catalog.settings), catalog.stored("attributes_model")
+    assert state is not None
     learner.restore(read_model(state))
     if not learner.settings.columns:
-        tables = {"attributes": changes.apply(stored, learner.transform(changes.fresh))}
-        return StageResult(tables, summary=_STATED, patched=changes.stale)
-    history, before = map(catalog.stored, ("attribute_mix", "products"))
-    if history is None or before is None:
-        return fit(catalog)
-    answers = learner.answers(changes.fresh, _categories(catalog, learner)).keep()
-    replaced = with_brands(*(table.join(changes.stale, KEY, "left_semi") for table in (stored, before)))
-    counts = moved_mix(history, Blocks.of(replaced.select("*", brand_key())), answers, learner.settings.columns)
-    tables = {"attributes": changes.apply(stored, attribute_table(answers)), "attribute_mix": _mix(catalog, counts)}
-    return StageResult(tables, summary="changed products answered by the stored model", patched=changes.stale)
+        attributes, _ = _attributes(catalog, learner, changes.fresh, None)
+        return StageResult({"attributes": changes.patch(attributes)}, summary=_STATED)
+    stored, history, before = map(catalog.stored, ("attributes", "attribute_mix", "products"))
+    assert stored is not None and history is not None and before is not None
+    categories = _categories(catalog, learner)
+    categories = None if categories is None else changes.rows_of(categories)
+    attributes, counted = _attributes(catalog, learner, changes.fresh, categories)
+    replaced = materialize(changes.rows_of(stored))
+    gone = Blocks.of(with_brands(replaced, changes.rows_of(before)).select("*", brand_key()))
+    mix = _mix(catalog, moved_mix(history, gone, counted, learner.settings.columns))
+    summary = "changed products answered by the stored model"
+    return StageResult({"attributes": changes.patch(attributes, replaced), "attribute_mix": mix}, summary=summary)
+
+
+def _given(catalog: Catalog) -> DataFrame | None:
+    return catalog.corrections.attributes if catalog.corrections else None
+
+
+def _attributes(
+    catalog: Catalog, learner: AttributeLearner, products: DataFrame, categories: DataFrame | None
+) -> tuple[DataFrame, Blocks[pa.RecordBatch]]:
+    """These products' rows of `attributes`, as a table and with `brand_key` for counting the mix."""
+    answers = learner.answers(products, categories)
+    if (given := _given(catalog)) is None:
+        answers = answers.keep() if learner.attributes else answers
+        return attribute_table(answers), answers
+    table = materialize(with_given(attribute_table(answers), given, learner.settings.columns))
+    return table, Blocks.of(with_brands(table, products).select("*", brand_key()))
 
 
 def stored_attributes(catalog: Catalog) -> DataFrame:

@@ -1,23 +1,26 @@
 """The categorize stage of the pipeline."""
 
-from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
+from catint_spark.categorize import corrections
 from catint_spark.categorize.estimator import Categorizer
 from catint_spark.categorize.predictions import TARGET
-from catint_spark.compute.frames import collect
+from catint_spark.compute.frames import collect, from_columns, union
 from catint_spark.compute.models import model_table, read_model
 from catint_spark.compute.platform import materialize
-from catint_spark.schema import KEY
+from catint_spark.schema import CORRECTION, KEY
 from catint_spark.settings import Settings
 from catint_spark.stage import Catalog, Changes, StageResult
+from catint_spark.taxonomy import TAXONOMY
 from catint_spark.text.features import Channel
 
+VERSION = 2
 MODEL = "categorize_model"
+_MAP_KEY = ["provider", "breadcrumb", "category", "category_id"]
 
 
 def channels(settings: Settings) -> set[Channel]:
@@ -27,13 +30,15 @@ def channels(settings: Settings) -> set[Channel]:
 def check(catalog: Catalog) -> None:
     """A label that the taxonomy lacks should stop the run before any stage has worked."""
     if (taxonomy := _taxonomy(catalog)) is not None or catalog.settings.categorize.taxonomy_map:
-        _unfitted(catalog).read_labels(catalog.products, taxonomy)
+        _unfitted(catalog).read_labels(corrections.training_products(catalog.products, catalog.corrections), taxonomy)
 
 
 def fit(catalog: Catalog) -> StageResult:
-    categorizer = _unfitted(catalog).fit_catalog(catalog.products, _taxonomy(catalog), catalog.current("entities"))
-    categories = materialize(_answers(catalog, categorizer))
-    model, evaluation = categorizer.model, categorizer.evaluate()
+    entities = catalog.current("entities")
+    training = corrections.training_products(catalog.products, catalog.corrections)
+    categorizer = _unfitted(catalog).fit_catalog(training, _taxonomy(catalog), entities)
+    categories = _categories(catalog, categorizer, catalog.products, entities, catalog.stored("categories"))
+    model, evaluation, counts = categorizer.model, categorizer.evaluate(), _counts(categories, 1)
     facts = model.learned.choices[TARGET] | {
         "method": catalog.settings.categorize.method,
         "categories": len(model.ids),
@@ -42,19 +47,26 @@ def fit(catalog: Catalog) -> StageResult:
         "threshold": round(model.threshold, 4),
         "held_out_accuracy": evaluation.accuracy and round(evaluation.accuracy, 4),
     }
-    return _result(categories, {MODEL: model_table(catalog.spark, categorizer.state())}, facts)
+    tables = {
+        "categories": categories,
+        "category_map": _category_map(counts),
+        MODEL: model_table(catalog.spark, categorizer.state()),
+    }
+    return _result(catalog, categorizer, tables, counts, facts)
 
 
 def update(catalog: Catalog, changes: Changes) -> StageResult:
-    categorizer, stored = fitted(catalog), catalog.stored("categories")
-    if categorizer is None or stored is None:
-        return fit(catalog)
-    labels, _ = categorizer.read_labels(catalog.products, _taxonomy(catalog))
-    if labels.categories.keys() - set(categorizer.model.learned.classes[TARGET]):
-        return fit(catalog)
-    categorizer.labels = labels
-    categories = changes.apply(stored, _answers(catalog, categorizer, changes))
-    return replace(_result(categories, {}, {}), patched=changes.stale)
+    categorizer, stored, stored_map = fitted(catalog), catalog.stored("categories"), catalog.stored("category_map")
+    assert categorizer and stored is not None and stored_map is not None
+    replaced, fresh = materialize(changes.rows_of(stored)), changes.fresh.drop("entity_id")
+    entities = changes.fresh.select(*KEY, "entity_id").dropna() if "entity_id" in changes.fresh.columns else None
+    rows = _categories(catalog, categorizer, fresh, entities, replaced)
+    moves = union([_counts(replaced, -1), _counts(rows, 1)])
+    tables = {
+        "categories": changes.patch(rows, replaced),
+        "category_map": _category_map(union([stored_map.drop("share"), moves])),
+    }
+    return _result(catalog, categorizer, tables, union([_counts(stored, 1), moves]), {})
 
 
 def fitted(catalog: Catalog) -> Categorizer | None:
@@ -63,42 +75,71 @@ def fitted(catalog: Catalog) -> Categorizer | None:
     return None if table is None else Categorizer(settings.categorize, settings.text).restore(read_model(table))
 
 
-def category_map(categories: DataFrame) -> DataFrame:
-    """For each provider's breadcrumb, the categories that its products went to."""
-    pairs = categories.where(F.col("breadcrumb") != "").groupBy("provider", "breadcrumb", "category", "category_id")
-    counted = pairs.agg(F.count("*").alias("products"), F.count_if(F.col("decision") == "accepted").alias("accepted"))
-    shelf = Window.partitionBy("provider", "breadcrumb")
-    return counted.withColumn("share", F.col("products") / F.sum("products").over(shelf))
+def known_categories(model: DataFrame) -> DataFrame:
+    """The taxonomy that a stored model was fitted with."""
+    ids = _stored_labels(model)["labels"]["categories"]
+    return from_columns(model.sparkSession, {"category_id": list(ids.values()), "path": list(ids)}, TAXONOMY)
+
+
+def _stored_labels(model: DataFrame) -> dict[str, Any]:
+    return read_model(model.where(F.col("name") == "labels"))
 
 
 def _unfitted(catalog: Catalog) -> Categorizer:
     """A categorizer that remembers what the master's labels meant in earlier taxonomies."""
     categorizer, table = Categorizer(catalog.settings.categorize, catalog.settings.text), catalog.stored(MODEL)
-    return categorizer if table is None else categorizer.restore(read_model(table.where(F.col("name") == "labels")))
+    if table is not None and (labels := categorizer.restore(_stored_labels(table)).labels):
+        categorizer.labels = corrections.expecting_children(labels, catalog.corrections)
+    return categorizer
 
 
 def _taxonomy(catalog: Catalog) -> pa.Table | None:
     table = catalog.current("taxonomy")
-    return None if table is None else collect(table)
+    return None if table is None else corrections.amended_taxonomy(collect(table), catalog.corrections)
 
 
-def _answers(catalog: Catalog, categorizer: Categorizer, changes: Changes | None = None) -> DataFrame:
-    """For the changed products, or for all."""
-    entities, stored, masters = catalog.current("entities"), catalog.stored("categories"), catalog.products
-    if changes and entities is not None:
-        ids = changes.nearby(entities.join(changes.stale, KEY, "left_semi").select("entity_id"))
-        entities = materialize(entities.join(ids, "entity_id", "left_semi"))
-        masters = masters.join(changes.nearby(entities), KEY, "left_semi")
-    products = categorizer.with_labels(changes.fresh if changes else catalog.products)
-    products = categorizer.with_matches(products.where(F.col("known_category").isNull()), masters, entities)
+def _categories(
+    catalog: Catalog,
+    categorizer: Categorizer,
+    products: DataFrame,
+    entities: DataFrame | None,
+    stored: DataFrame | None,
+) -> DataFrame:
+    """The rows of `categories` for these products, which are whole entities: given by a person, or else inferred."""
+    assert categorizer.labels
+    given = corrections.given_categories(products, categorizer.labels, catalog.corrections)
+    products = corrections.with_corrected_master(products, catalog.corrections)
+    unlabelled = categorizer.with_labels(products).where(F.col("known_category").isNull())
+    unlabelled = categorizer.with_matches(unlabelled, products, entities)
     if stored is not None:
-        stored = stored.join(changes.stale, KEY, "left_semi") if changes else stored
-        products = products.join(stored.select(*KEY, F.col("category").alias("stored_category")), KEY, "left")
-    return categorizer.transform(products)
+        # A stored category moves only for a clearly better one, which must not keep a withdrawn correction alive.
+        inferred = stored.where(~F.col("basis").eqNullSafe(CORRECTION))
+        unlabelled = unlabelled.join(inferred.select(*KEY, F.col("category").alias("stored_category")), KEY, "left")
+    if given is None:
+        return materialize(categorizer.transform(unlabelled))
+    given = materialize(given)
+    return materialize(categorizer.transform(unlabelled.join(given, KEY, "left_anti")).unionByName(given))
 
 
-def _result(categories: DataFrame, tables: dict[str, DataFrame], facts: dict[str, Any]) -> StageResult:
-    counts = {"accepted": 0, "review": 0} | dict(map(tuple, categories.groupBy("decision").count().collect()))
-    summary = f"{counts['accepted']:,} accepted, {counts['review']:,} for review"
-    tables = {"categories": categories, "category_map": category_map(categories)} | tables
-    return StageResult(tables, counts | facts, summary)
+def _counts(categories: DataFrame, sign: int) -> DataFrame:
+    """Rows of `category_map`, yet to be added up."""
+    accepted = F.when(F.col("decision") == "accepted", sign).otherwise(0)
+    return categories.select(*_MAP_KEY, F.lit(sign).alias("products"), accepted.alias("accepted"))
+
+
+def _category_map(counts: DataFrame) -> DataFrame:
+    """For each provider's breadcrumb, the categories that its products went to."""
+    sums = [F.sum(name).alias(name) for name in ("products", "accepted")]
+    counted = counts.where(F.col("breadcrumb") != "").groupBy(*_MAP_KEY).agg(*sums).where(F.col("products") > 0)
+    breadcrumb = Window.partitionBy("provider", "breadcrumb")
+    return counted.withColumn("share", F.col("products") / F.sum("products").over(breadcrumb))
+
+
+def _result(
+    catalog: Catalog, categorizer: Categorizer, tables: dict[str, Any], counts: DataFrame, facts: dict[str, Any]
+) -> StageResult:
+    products, accepted = (total or 0 for total in counts.agg(F.sum("products"), F.sum("accepted")).collect()[0])
+    summary = f"{accepted:,} accepted, {products - accepted:,} for review"
+    if categorizer.labels and (lapsed := corrections.lapsed_categories(categorizer.labels, catalog.corrections)):
+        summary += f"; corrections to {', '.join(lapsed)} have lapsed with their category"
+    return StageResult(tables, {"accepted": accepted, "review": products - accepted} | facts, summary)

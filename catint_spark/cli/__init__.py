@@ -5,7 +5,8 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from catint_spark.errors import UserError
+from catint_spark.errors import StorageError, UserError
+from catint_spark.failures import storage_failures
 
 COMMANDS = [
     *("run", "demo", "check", "crawl", "dedupe", "evaluate", "recommend", "compare"),
@@ -28,10 +29,11 @@ def execute(arguments: Sequence[str]) -> int:
     """Run a command and return its exit code."""
     options = build_parser().parse_args(arguments)
     try:
-        return options.command(options) or 0
-    except UserError as error:
+        with storage_failures():
+            return options.command(options) or 0
+    except (UserError, StorageError) as error:
         print(f"catint: {error}", file=sys.stderr)
-        return 2
+        return 2 if isinstance(error, UserError) else 1
     except BrokenPipeError:  # the reader, such as `head`, has all that it wants
         sys.stdout = None
         return 0

@@ -4,8 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from catint_spark.cli.options import add_settings, add_warehouse, are_small, progress, settings_from
-from catint_spark.engine import spark_session
-from catint_spark.request import STAGES, Request
+from catint_spark.engine import require_pyspark, spark_session
 from catint_spark.settings.config import parse_assignments
 
 HELP = "load the master and the feeds, and bring the integrated catalog up to date"
@@ -24,7 +23,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a file, folder, glob or table",
     )
     parser.add_argument("--taxonomy", metavar="PATH", help="Google's or Shopify's taxonomy file, or one path a line")
-    parser.add_argument("--stages", help=f"some of {','.join(STAGES)} (default: all that have their inputs)")
+    parser.add_argument(
+        "--stages", help="some of match,categorize,attributes,cluster,evolve (default: all that have their inputs)"
+    )
     add_settings(parser)
     parser.add_argument("--partial", action="store_true", help="the inputs list changes, not whole catalogs")
     parser.add_argument("--force", action="append", default=[], metavar="PROVIDER", help="let a held feed in")
@@ -37,6 +38,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    require_pyspark()
+    from catint_spark.pipeline import Pipeline
+    from catint_spark.pipeline.request import Request
+
     settings = settings_from(options) if options.config else None
     overrides = parse_assignments(options.set)
     if options.events:
@@ -56,8 +61,6 @@ def run(options: argparse.Namespace) -> int:
     )
     paths = [source.path for source in request.all_sources(settings.providers if settings else {})]
     spark = spark_session(small=are_small(*paths, *[options.warehouse][: Path(options.warehouse).exists()]))
-    from catint_spark.pipeline import Pipeline
-
     summary = Pipeline(options.warehouse, settings, overrides=overrides, spark=spark, progress=progress).submit(request)
     print(json.dumps(asdict(summary), indent=2) if options.json else summary)
     return HELD if summary.held else 0

@@ -1,15 +1,20 @@
 """The cluster stage."""
 
+from pyspark.sql import DataFrame
+
 from catint_spark.cluster.estimator import Clusterer
 from catint_spark.cluster.measure import measure_clusters
 from catint_spark.cluster.methods import check_size
 from catint_spark.cluster.model import ClusterModel
 from catint_spark.cluster.terms import CHANNELS
 from catint_spark.compute.models import model_table, read_model
+from catint_spark.compute.patch import Patch
 from catint_spark.products import label
 from catint_spark.settings import Settings
 from catint_spark.stage import Catalog, Changes, StageResult
 from catint_spark.text.features import Channel
+
+VERSION = 1
 
 
 def channels(settings: Settings) -> set[Channel]:
@@ -23,7 +28,7 @@ def check(catalog: Catalog) -> None:
 def fit(catalog: Catalog) -> StageResult:
     clusterer = Clusterer(catalog.settings.cluster, catalog.settings.text).fit(catalog.products, catalog.size)
     model, method = clusterer.model, catalog.settings.cluster.method
-    tables = {
+    tables: dict[str, DataFrame | Patch] = {
         "clusters": clusterer.transform(catalog.products),
         "cluster_names": clusterer.names,
         "cluster_model": model_table(catalog.spark, model.state()),
@@ -33,14 +38,12 @@ def fit(catalog: Catalog) -> StageResult:
 
 
 def update(catalog: Catalog, changes: Changes) -> StageResult:
-    stored, state = catalog.stored("clusters"), catalog.stored("cluster_model")
-    if stored is None or state is None:
-        return fit(catalog)
+    state = catalog.stored("cluster_model")
+    assert state is not None
     clusterer = Clusterer(catalog.settings.cluster, catalog.settings.text)
     clusterer.model = ClusterModel.from_state(read_model(state))
-    tables = {"clusters": changes.apply(stored, clusterer.transform(changes.fresh))}
-    facts = {"clusters": clusterer.model.count}
-    return StageResult(tables, facts, "changed products put in the stored clusters", patched=changes.stale)
+    patch, facts = changes.patch(clusterer.transform(changes.fresh)), {"clusters": clusterer.model.count}
+    return StageResult({"clusters": patch}, facts, "changed products put in the stored clusters")
 
 
 def measures(catalog: Catalog) -> dict[str, float] | None:

@@ -10,13 +10,12 @@ from zipimport import zipimporter
 
 import pyarrow as pa
 import pyspark
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 from pyspark.sql.types import StructType
 
 from catint_spark.compute.arrays import BATCH_ROWS, rebatch
-from catint_spark.compute.platform import materialize
 
 # Columns by name: Arrow arrays, NumPy arrays or lists.
 Columns: TypeAlias = Mapping[str, Any] | pa.RecordBatch
@@ -91,10 +90,11 @@ def broadcast_if_few(frame: DataFrame, rows: int) -> DataFrame:
     return F.broadcast(frame) if rows <= BROADCAST_ROWS else frame
 
 
-def kept_for_joins(frame: DataFrame) -> DataFrame:
-    """Rows that are usually few, computed once to be joined with the catalog."""
-    frame = materialize(frame)
-    return broadcast_if_few(frame, frame.count())
+def rows_with_schema(rows: DataFrame, schema: pa.Schema, **columns: Column) -> DataFrame:
+    """Rows with the schema's columns: these, else those that `rows` has, else null or an empty list."""
+    empty = {field.name: F.array() if pa.types.is_list(field.type) else F.lit(None) for field in schema}
+    cells = empty | {name: F.col(name) for name in rows.columns} | columns
+    return rows.select(*(cells[field.name].cast(field.dataType).alias(field.name) for field in spark_schema(schema)))
 
 
 def collect(frame: DataFrame) -> pa.Table:

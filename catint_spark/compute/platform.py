@@ -25,6 +25,7 @@ CLOSURE_BYTES = 32 * 2**20  # a quarter of a gRPC message, since one plan may ho
 _cores: WeakKeyDictionary[SparkSession, int] = WeakKeyDictionary()
 _materialized: WeakSet[DataFrame] = WeakSet()
 _scratch: ContextVar[Callable[[DataFrame], DataFrame] | None] = ContextVar("scratch", default=None)
+_is_lazy = ContextVar("is_lazy", default=False)
 
 
 def cores(spark: SparkSession) -> int:
@@ -87,18 +88,28 @@ def scratch_space(store: Callable[[DataFrame], DataFrame]) -> Iterator[None]:
         _scratch.reset(token)
 
 
-def materialize(frame: DataFrame) -> DataFrame:
-    """Compute a DataFrame now, and return one that reads the result."""
+@contextmanager
+def lazy_checkpoints() -> Iterator[None]:
+    """Within this block, the first query that reads a materialized result computes it, which saves a job."""
+    token = _is_lazy.set(True)
+    try:
+        yield
+    finally:
+        _is_lazy.reset(token)
+
+
+def materialize(frame: DataFrame, now: bool = False) -> DataFrame:
+    """Compute a DataFrame once, and return one that reads the result. `now` is for inputs that will not last."""
     if frame not in _materialized:
         store = _scratch.get()
-        frame = store(frame) if store else _checkpoint(frame)
+        frame = store(frame) if store else _checkpoint(frame, now or not _is_lazy.get())
         _materialized.add(frame)
     return frame
 
 
-def _checkpoint(frame: DataFrame) -> DataFrame:
+def _checkpoint(frame: DataFrame, is_eager: bool) -> DataFrame:
     try:
-        return frame.localCheckpoint()
+        return frame.localCheckpoint(is_eager)
     except PySparkException as error:
         # Serverless Databricks and Spark 3.5's Connect have none. Computing it again is slower, and as right.
         if re.match(r"\[(NOT_SUPPORTED|NOT_IMPLEMENTED|UNSUPPORTED_FEATURE)", str(error)):

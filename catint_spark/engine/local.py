@@ -66,6 +66,10 @@ def local_settings(jars: list[Path], small: bool) -> dict[str, str]:
         "spark.sql.ui.explainMode": "simple",
         "spark.sql.session.timeZone": "UTC",
         "spark.sql.shuffle.partitions": str(cores if small else 4 * cores),
+        # Planning again after each shuffle, and a job for each small table, cost a short job more than they save.
+        "spark.sql.adaptive.enabled": str(not small).lower(),
+        "spark.sql.autoBroadcastJoinThreshold": "-1" if small else "10m",
+        "spark.sql.sources.parallelPartitionDiscovery.threshold": "10000",  # listing local files needs no job
         "spark.memory.fraction": "0.4",  # a row costs less to read back from disk than to walk in each collection
         "spark.serializer": f"org.apache.spark.serializer.{'Java' if small else 'Kryo'}Serializer",
         "spark.kryoserializer.buffer.max": "1g",

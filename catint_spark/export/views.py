@@ -3,13 +3,12 @@
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from catint_spark.categorize.stage import MODEL
+from catint_spark.categorize.stage import MODEL, known_categories
 from catint_spark.feeds.headers import field_name
 from catint_spark.match.golden import golden_records
 from catint_spark.products import is_master
-from catint_spark.results import CORRECTION, Results
-from catint_spark.review.taxonomy import known_categories
-from catint_spark.schema import KEY
+from catint_spark.results import Results
+from catint_spark.schema import CORRECTION, KEY
 
 _DESCRIBED = ["title", "description", "brand", "category", "price", "currency", "gtin", "mpn", "url", "image"]
 OFFER = [*KEY, "entity_id", *_DESCRIBED, "availability", "parent_id", "breadcrumb", "confidence", "decision"]
@@ -74,7 +73,8 @@ def _published_records(results: Results) -> DataFrame:
         return golden
     touched = entities.join(hidden, KEY, "left_semi").select("entity_id")
     members = entities.join(touched, "entity_id", "left_semi")
-    again = golden_records(products.where(_is_published()), members, None, results.settings.match).drop("category")
+    offers = products.where(_is_published()).join(members.select(*KEY, "entity_id"), KEY, "inner")
+    again = golden_records(offers, None, results.settings.match, sum(results.providers.values())).drop("category")
     again = again.join(golden.select("entity_id", "category"), "entity_id", "inner")
     return golden.join(touched, "entity_id", "left_anti").unionByName(again)
 

@@ -89,7 +89,7 @@ class Spill:
             return [self._by_path(files, min(partitions, len(files)))]
         lots = list(_in_lots(files))
         # The plan holds an upload's bytes until it is materialized.
-        return [materialize(self._upload(lot)) if len(lots) > 1 else self._upload(lot) for lot in lots]
+        return [materialize(self._upload(lot), now=True) if len(lots) > 1 else self._upload(lot) for lot in lots]
 
     def _by_path(self, files: list[Path], partitions: int) -> DataFrame:
         """The files are dealt out by size, so that the tasks take equally long."""
@@ -186,7 +186,7 @@ def read_with_spark(spark: SparkSession, feeds: Mapping[int, Feed]) -> tuple[lis
         return [], {}
     try:
         frames = [_surveyed_parts(number, feed, *_open(spark, feed.source)) for number, feed in feeds.items()]
-        parts = materialize(union(frames))
+        parts = materialize(union(frames), now=True)
     except Exception as error:  # each file system and each kind of session has errors of its own
         if len(feeds) == 1:
             return [], {number: _spark_error(feed.source, error) for number, feed in feeds.items()}

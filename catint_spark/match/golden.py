@@ -7,8 +7,8 @@ from pyspark.sql import functions as F
 from catint_spark.compute.groups import grouped
 from catint_spark.compute.platform import partitions_for
 from catint_spark.match.best import DESCRIBING, OFFER, best_values
-from catint_spark.products import label
-from catint_spark.schema import KEY, MASTER, PRODUCT
+from catint_spark.products import is_master, label
+from catint_spark.schema import CORRECTION, KEY, MASTER, PRODUCT
 from catint_spark.settings.match import MatchSettings
 
 GOLDEN = pa.schema(
@@ -27,16 +27,17 @@ GOLDEN = pa.schema(
 )
 
 
-def golden_records(
-    products: DataFrame, entities: DataFrame, categories: DataFrame | None, settings: MatchSettings
-) -> DataFrame:
-    """The master's values first, then those of `provider_order`, then by agreement and completeness."""
-    partitions = partitions_for(products.sparkSession, entities.count())
-    offers = products.join(entities.select(*KEY, "entity_id"), KEY, "inner")
+def golden_records(offers: DataFrame, categories: DataFrame | None, settings: MatchSettings, size: int) -> DataFrame:
+    """From about `size` products with their `entity_id`.
+
+    The master's values come first, then those of `provider_order`, then others by agreement and completeness.
+    """
+    partitions = partitions_for(offers.sparkSession, size)
     known = [label()]
     if categories is not None:
         accepted = F.when(F.col("decision") == "accepted", F.col("category")).alias("accepted_category")
-        offers = offers.join(categories.select(*KEY, accepted, "safe_category"), KEY, "left")
+        offers = offers.join(categories.select(*KEY, accepted, "safe_category", "basis"), KEY, "left")
+        known = [F.when(is_master() & (F.col("basis") == CORRECTION), F.col("accepted_category")).otherwise(label())]
         known += [F.col("accepted_category"), F.col("safe_category")]
     rank, ranks = _rank(settings), len(settings.provider_order) + 2
     certainty = F.coalesce(*(F.when(category.isNotNull(), place) for place, category in enumerate(known)), F.lit(0))

@@ -2,7 +2,7 @@
 
 from functools import partial
 from operator import or_
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +10,9 @@ from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from catint_spark.compute.blocks import Blocks
+from catint_spark.compute.frames import broadcast_if_few
 from catint_spark.compute.models import read_model
+from catint_spark.compute.patch import Patch
 from catint_spark.compute.platform import Shared, materialize
 from catint_spark.match.candidates import Candidates
 from catint_spark.match.columns import side_by_side, tokens, with_columns
@@ -21,59 +23,60 @@ from catint_spark.match.model import Judge
 from catint_spark.match.rarity import Rarity, table_bits
 from catint_spark.products import key_hash
 from catint_spark.schema import KEY
-from catint_spark.stage import NEIGHBOURS_EACH, Catalog, Changes, StageResult
+from catint_spark.stage import NEIGHBOURS_EACH, Catalog, Changes
 
 MODEL, INDEX = "match_model", "match_index"
 # The entries that have changed since the fit, so that no night rewrites the index. A retired one has no keys.
 INDEX_CHANGES = "match_index_changes"
 
 
-def update(catalog: Catalog, changes: Changes) -> StageResult:
+class NightlyMatches(NamedTuple):
+    entities: DataFrame  # each fresh product with the stored id that it joins, or a provisional one
+    matches: DataFrame  # the pairs that have a fresh product
+    tables: dict[str, DataFrame | Patch]  # the matcher's own
+    facts: dict[str, int]
+
+
+def match_changes(catalog: Catalog, changes: Changes) -> NightlyMatches:
     state = read_model(_stored(catalog, MODEL))
     judge, rarity = Judge.from_state(state, catalog.settings.match), Shared(Rarity(state["levels"], state["records"]))
-    stale = changes.stale.select(key_hash().alias("id"))
-    earlier = catalog.stored(INDEX_CHANGES)
-    earlier = (_stored(catalog, INDEX).limit(0) if earlier is None else earlier).join(stale, "id", "left_anti")
+    stale, entities = changes.stale.select(key_hash().alias("id")), _stored(catalog, "entities")
     records = encoded(changes.fresh, judge.classifier.layout, judge.settings, F.lit(0))
     entries = materialize(records.rows(lambda batch: index_entries(batch, rarity.value), ENTRY))
-    tables = {
-        "entities": _stored(catalog, "entities").join(changes.stale, KEY, "left_anti"),
-        "matches": _without_stale(_stored(catalog, "matches"), changes.stale),
-        INDEX_CHANGES: earlier.unionByName(stale.join(entries, "id", "left")),
+    tables: dict[str, DataFrame | Patch] = {
+        INDEX_CHANGES: Patch(stale.join(entries, "id", "left"), stale, changes.count)
     }
     wanted = Blocks.of(entries).sum(partial(_key_filter, table_bits(16 * changes.count)), or_)
     if wanted is None:
-        return StageResult(tables, summary=f"{changes.count:,} offers retired", patched=changes.stale)
+        nothing = {"accepted": 0, "review": 0}
+        return NightlyMatches(entities.limit(0), _stored(catalog, "matches").limit(0), tables, nothing)
 
-    index = _stored(catalog, INDEX).join(changes.nearby(stale), "id", "left_anti").join(earlier, "id", "left_anti")
-    index = index.unionByName(earlier.dropna())
+    index = _index(catalog, changes, stale)
     size = min(NEIGHBOURS_EACH * changes.count, catalog.size)
     candidates = Candidates(exchange_for(index, size), judge.classifier.layout, rarity, floor_for(judge.settings))
     sides = [(entries, True), (index, False)]
     found = candidates.find(*(Blocks.of(side).map(partial(_hits, wanted, fresh)) for side, fresh in sides)).keep()
-    involved = _involved(catalog, changes, tables["entities"], found.rows(lambda found: found["pairs"], EDGE))
+    involved = _involved(catalog, changes, entities, found.rows(lambda found: found["pairs"], EDGE))
     settled = F.when(F.col("stored_id").isNotNull(), F.xxhash64("stored_id")).otherwise(0)
     records = encoded(involved, judge.classifier.layout, judge.settings, settled).keep()
     compared = candidates.compare(found, records).keep()
     tally = sample_pairs(compared)[1] | {"records": size}
     resolved = Matching(candidates, judge, records, Blocks.of(entries), compared, tally).resolve()
-    tables["entities"] = tables["entities"].unionByName(materialize(_fresh_entities(resolved.entities, involved)))
-    tables["matches"] = tables["matches"].unionByName(resolved.matches)
-    counts = resolved.counts()
-    facts = {name: (tally | counts)[name] for name in ("pairs", "sketch_pairs", "largest_block", "accepted", "review")}
-    summary = f"{counts['accepted']:,} new matches, and {counts['review']:,} pairs to review"
-    return StageResult(tables, facts, summary, patched=changes.stale)
+    facts = tally | resolved.counts()
+    facts = {name: facts[name] for name in ("pairs", "sketch_pairs", "largest_block", "accepted", "review")}
+    return NightlyMatches(materialize(_fresh_entities(resolved.entities, involved)), resolved.matches, tables, facts)
+
+
+def _index(catalog: Catalog, changes: Changes, stale: DataFrame) -> DataFrame:
+    """The entries of the products that have not changed tonight."""
+    index, earlier = _stored(catalog, INDEX), catalog.stored(INDEX_CHANGES)
+    if earlier is not None:
+        index = index.join(earlier.select("id"), "id", "left_anti").unionByName(earlier.dropna())
+    return index.join(broadcast_if_few(stale, changes.count), "id", "left_anti")
 
 
 def _stored(catalog: Catalog, name: str) -> DataFrame:
     return cast(DataFrame, catalog.stored(name))
-
-
-def _without_stale(matches: DataFrame, stale: DataFrame) -> DataFrame:
-    for side in ("left", "right"):
-        is_stale = (F.col(f"{side}_provider") == F.col("provider")) & (F.col(f"{side}_id") == F.col("product_id"))
-        matches = matches.join(stale, is_stale, "left_anti")
-    return matches
 
 
 def _key_filter(bits: int, entries: pa.RecordBatch) -> np.ndarray:
@@ -93,9 +96,10 @@ def _hits(wanted: np.ndarray, fresh: bool, entries: pa.RecordBatch) -> pa.Record
 
 def _involved(catalog: Catalog, changes: Changes, entities: DataFrame, pairs: DataFrame) -> DataFrame:
     """The fresh products, and with their `stored_id` all members of the entities that they might join."""
-    ends = changes.nearby(pairs.select(F.explode(F.array("left", "right")).alias("end")).distinct())
+    ends = pairs.select(F.explode(F.array("left", "right")).alias("end"))
+    ends = changes.nearby(ends.join(changes.stale, key_hash() == F.col("end"), "left_anti").distinct())
     touched = entities.join(ends, key_hash() == F.col("end"), "left_semi").select("entity_id")
-    members = entities.join(changes.nearby(touched), "entity_id", "left_semi")
+    members = entities.join(changes.nearby(touched), "entity_id", "left_semi").join(changes.stale, KEY, "left_anti")
     stored = catalog.products.join(changes.nearby(members.withColumnRenamed("entity_id", "stored_id")), KEY, "inner")
     return materialize(stored.unionByName(changes.fresh, allowMissingColumns=True))
 

@@ -32,4 +32,5 @@ def dedupe(
     matcher = Matcher(settings, text).fit(products)
     entities = matcher.transform(products)
     offers = entities.groupBy("entity_id").agg(F.sort_array(F.collect_list(F.struct(*KEY))).alias("offers"))
-    return golden_records(products, entities, None, matcher.settings).join(offers, "entity_id", "inner")
+    records = golden_records(products.join(entities, KEY, "inner"), None, matcher.settings, entities.count())
+    return records.join(offers, "entity_id", "inner")

@@ -1,4 +1,4 @@
-"""The main job: feeds -> products -> features -> match -> categorize -> attributes -> cluster -> evolve -> golden."""
+"""The main job: feeds -> products -> the stages of `stages.py` -> changes."""
 
 import uuid
 from collections.abc import Callable, Iterable, Mapping
@@ -13,11 +13,12 @@ from catint_spark.pipeline.changes import record_changes
 from catint_spark.pipeline.corrections import take_corrections
 from catint_spark.pipeline.draft import Draft
 from catint_spark.pipeline.intake import Intake
+from catint_spark.pipeline.plan import chosen_stages
+from catint_spark.pipeline.request import Request
 from catint_spark.pipeline.rollback import roll_back
-from catint_spark.pipeline.stages import run_stages
+from catint_spark.pipeline.runner import run_stages
 from catint_spark.pipeline.summary import RunSummary
 from catint_spark.pipeline.taxonomy import load_taxonomy
-from catint_spark.request import Request
 from catint_spark.settings import Settings
 from catint_spark.settings.config import build_settings, config_of, merge, nest
 from catint_spark.stage import Catalog
@@ -90,11 +91,11 @@ class Pipeline:
             with draft.step("load"):
                 if request.taxonomy:
                     load_taxonomy(draft, request.taxonomy)
-                delta = Intake(draft, request).run()
-                take_corrections(draft, request.corrections, delta)
-            run_stages(draft, request, delta)
+                diff = Intake(draft, request).run()
+                take_corrections(draft, request.corrections, diff)
+            run_stages(draft, chosen_stages(request, draft.settings, draft.state), diff, request.refit)
             with draft.step("changes"):
-                record_changes(draft, delta)
+                record_changes(draft, diff)
             return draft.commit()
 
     def rollback(self, run_id: int) -> RunSummary:

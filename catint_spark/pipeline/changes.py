@@ -4,18 +4,24 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from catint_spark.compute.frames import union
+from catint_spark.compute.patch import Patch
 from catint_spark.compute.platform import materialize
+from catint_spark.pipeline.differences import TRACKED
 from catint_spark.pipeline.draft import Draft
-from catint_spark.pipeline.intake import ADDED, RETIRED, Delta
+from catint_spark.pipeline.product_diff import ADDED, REPLACED, RETIRED, ProductDiff
 from catint_spark.schema import KEY
 
-# For each table, the kinds of change and the column that each follows.
-TRACKED = {
-    "categories": {"category": "category", "decision": "decision", "safe_category": "safe_category"},
-    "entities": {"entity": "entity_id"},
-    "clusters": {"cluster": "cluster_id"},
-    "attributes": {"attribute": "value"},
-}
+
+def record_changes(draft: Draft, diff: ProductDiff) -> None:
+    if draft.stored("products") is None:
+        changes = _rows(draft.require("products"), F.lit(ADDED))
+        draft.summary.changes = {ADDED: diff.count()}
+    elif parts := _parts(draft, diff):
+        changes = materialize(union(parts))
+        draft.summary.changes = dict(sorted(map(tuple, changes.groupBy("change").count().collect())))
+    if draft.summary.changes:
+        rows = changes.select(F.lit(draft.summary.run_id).cast("long").alias("run_id"), "*")
+        draft.put("changes", Patch(rows))
 
 
 def _rows(frame: DataFrame, change: Column, **details: Column) -> DataFrame:
@@ -23,44 +29,31 @@ def _rows(frame: DataFrame, change: Column, **details: Column) -> DataFrame:
     return frame.select(*KEY, change.alias("change"), *texts)
 
 
-def _differences(before: DataFrame, after: DataFrame, columns: dict[str, str]) -> DataFrame:
-    by_attribute = {"attribute": F.col("attribute")} if "attribute" in after.columns else {}
-    keys, values = (
-        [*KEY, *by_attribute],
-        F.struct(*(F.col(name).cast("string").alias(name) for name in columns.values())),
-    )
-    both = before.select(*keys, values.alias("old")).join(after.select(*keys, values.alias("new")), keys, "full")
+def _answers(differences: DataFrame, columns: dict[str, str]) -> DataFrame:
+    """A row for each tracked column that differs."""
+    by_attribute = {"attribute": F.col("attribute")} if "attribute" in differences.columns else {}
     pairs = [
-        F.struct(F.lit(change).alias("change"), F.col("old")[name].alias("before"), F.col("new")[name].alias("after"))
+        F.named_struct(
+            *(F.lit("change"), F.lit(change)),
+            *(F.lit("before"), F.col("old")[name].cast("string")),
+            *(F.lit("after"), F.col("new")[name].cast("string")),
+        )
         for change, name in columns.items()
     ]
-    differing = both.where(~F.col("old").eqNullSafe(F.col("new"))).select(*keys, F.inline(F.array(*pairs)))
-    differing = differing.where(~F.col("before").eqNullSafe(F.col("after")))
+    cells = differences.select(*KEY, *by_attribute, F.inline(F.array(*pairs)))
+    differing = cells.where(~F.col("before").eqNullSafe(F.col("after")))
     return _rows(differing, F.col("change"), before=F.col("before"), after=F.col("after"), **by_attribute)
 
 
-def record_changes(draft: Draft, delta: Delta) -> None:
-    if draft.stored("products") is None:
-        changes = _rows(draft.require("products"), F.lit(ADDED))
-        draft.summary.changes = {ADDED: delta.count()}
-    elif parts := _parts(draft, delta):
-        changes = materialize(union(parts))
-        draft.summary.changes = dict(sorted(map(tuple, changes.groupBy("change").count().collect())))
-    if draft.summary.changes:
-        draft.put("changes", changes.select(F.lit(draft.summary.run_id).cast("long").alias("run_id"), "*"))
-
-
-def _parts(draft: Draft, delta: Delta) -> list[DataFrame]:
-    parts = []
-    for name in TRACKED.keys() & (draft.tables.keys() | draft.dropped):
-        before, after = draft.stored(name), draft.current(name)
-        empty = draft.require(name).limit(0)
-        before, after = (empty if table is None else draft.may_differ(name, table) for table in (before, after))
-        parts.append(_differences(before, after, TRACKED[name]))
-    if delta.keys is None:
+def _parts(draft: Draft, diff: ProductDiff) -> list[DataFrame]:
+    parts = [_answers(rows, TRACKED[name]) for name in TRACKED if (rows := draft.differences(name)) is not None]
+    if diff.rows is None:
         return parts
+    kinds = F.when(F.col("change") == REPLACED, F.array(F.lit(RETIRED), F.lit(ADDED))).otherwise(F.array("change"))
+    products = _rows(diff.rows.select(*KEY, F.explode(kinds).alias("change")), F.col("change"))
+    if not parts:
+        return [products]
     # That a product came or went says it all, apart from the entity that it joined or left.
-    came_or_went = delta.keys.where(F.col("change").isin(ADDED, RETIRED)).select(*KEY, F.lit(True).alias("whole"))
+    came_or_went = diff.rows.where(F.col("change").isin(ADDED, RETIRED, REPLACED)).select(*KEY, F.lit(1).alias("whole"))
     is_news = F.col("whole").isNull() | (F.col("change") == "entity")
-    parts = [part.join(came_or_went, KEY, "left").where(is_news).drop("whole") for part in parts]
-    return [_rows(delta.keys, F.col("change")), *parts]
+    return [products, union(parts).join(came_or_went, KEY, "left").where(is_news).drop("whole")]

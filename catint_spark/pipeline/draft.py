@@ -3,17 +3,19 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import UTC, datetime, timedelta
+from threading import RLock
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from catint_spark.compute.patch import Patch
 from catint_spark.compute.platform import materialize, partitions_for, recount_cores
+from catint_spark.pipeline.differences import TRACKED, as_patch, differing, key_of
 from catint_spark.pipeline.state import State
 from catint_spark.pipeline.summary import RunSummary
 from catint_spark.products import label
-from catint_spark.schema import KEY
 from catint_spark.settings import Settings
 from catint_spark.settings.config import config_of
 from catint_spark.stage import Catalog
@@ -22,42 +24,69 @@ from catint_spark.warehouse.runs import Run
 
 LOGS = ("changes", "entity_changes")  # tables that only grow
 TIDY_EVERY = timedelta(days=7)
+OWN_FILES_FROM = 10_000  # products of a provider for each task that writes
+MOST_OWN_FILES = 16
 
 
 class Draft:
     def __init__(self, warehouse: Warehouse, settings: Settings, progress: Callable[[str], None]) -> None:
         self.warehouse, self.settings, self.progress = warehouse, settings, progress
-        self.spark, self.stored = warehouse.spark, warehouse.read
+        self.spark = warehouse.spark
+        self.stored: Callable[[str], DataFrame | None] = warehouse.read
         self.started = datetime.now(UTC)
         self.state = State.of(warehouse.last)
         self.summary = RunSummary(warehouse.last.run_id + 1 if warehouse.last else 1, warehouse.place.name)
-        self.tables: dict[str, DataFrame] = {}  # whole new tables, and the new rows of logs
-        self.patched: dict[str, DataFrame] = {}  # for a table that is mostly as stored, the keys whose rows may differ
+        self.tables: dict[str, DataFrame | Patch] = {}
         self.dropped: set[str] = set()
-        self._cheap: set[str] = set()
+        self._current: dict[str, DataFrame] = {}
+        self._differences: dict[str, DataFrame] = {}
+        self._lock = RLock()  # stages run side by side
 
-    def put(self, name: str, table: DataFrame, is_cheap: bool = False) -> None:
+    def put(self, name: str, table: DataFrame | Patch, is_cheap: bool = False) -> None:
         """`is_cheap` says that computing the table again costs less than keeping it."""
+        self._current.pop(name, None)
+        self._differences.pop(name, None)
+        if isinstance(table, Patch) and name in TRACKED:
+            # Only what differs is written and flows on, however much the stage has answered again.
+            key, stored = key_of(name), self.stored(name)
+            assert stored is not None
+            columns = [column for column in stored.columns if column not in key]
+            self._differences[name] = materialize(differing(table.replaced_in(stored), table.rows, key, columns))
+            table = as_patch(self._differences[name], key, table.size)
+        elif is_cheap and not isinstance(table, Patch):
+            self._current[name] = table
         self.tables[name] = table
-        self._cheap = self._cheap | {name} if is_cheap else self._cheap - {name}
-        self.patched.pop(name, None)
-
-    def patch(self, name: str, table: DataFrame, keys: DataFrame) -> None:
-        """Put a table that is the stored one, but for the rows of these products."""
-        self.put(name, table, is_cheap=True)
-        self.patched[name] = keys
 
     def current(self, name: str) -> DataFrame | None:
         """A table as this run has left it. One that is read before it is written is computed only once."""
         if name not in self.tables:
             return None if name in self.dropped else self.stored(name)
-        if name not in self._cheap:
-            self.tables[name] = materialize(self.tables[name])
-        return self.tables[name]
+        with self._lock:
+            if name not in self._current:
+                if isinstance(table := self.tables[name], Patch):
+                    self._current[name] = table.applied_to(self.stored(name))
+                else:
+                    self._current[name] = self.tables[name] = materialize(table)
+            return self._current[name]
 
     def require(self, name: str) -> DataFrame:
         table = self.current(name)
         return self.warehouse.require(name) if table is None else table
+
+    def is_replaced(self, name: str) -> bool:
+        """Whether the run has made the whole table anew, or dropped it."""
+        return name in self.dropped or (name in self.tables and not isinstance(self.tables[name], Patch))
+
+    def differences(self, name: str) -> DataFrame | None:
+        """The rows of a tracked table that this run changes, as `old` and `new`. None if it leaves the table alone."""
+        with self._lock:
+            if name not in self._differences and self.is_replaced(name):
+                sides = (self.stored(name), self.current(name))
+                empty = next(side for side in sides if side is not None).limit(0)
+                before, after = (empty if side is None else side for side in sides)
+                columns = list(TRACKED[name].values())
+                self._differences[name] = materialize(differing(before, after, key_of(name), columns))
+            return self._differences.get(name)
 
     def catalog(self) -> Catalog:
         providers = {name: state.products for name, state in self.state.providers.items() if state.products}
@@ -78,10 +107,6 @@ class Draft:
         labelled, digest = counts.agg(F.sum("count"), F.bit_xor(F.xxhash64("label"))).collect()[0]
         self.state.labelled, self.state.label_digest = labelled or 0, str(digest)
 
-    def may_differ(self, name: str, table: DataFrame) -> DataFrame:
-        """Of a version of the table `name`, the rows that this run may have changed."""
-        return table.join(self.patched[name], KEY, "left_semi") if name in self.patched else table
-
     @contextmanager
     def step(self, name: str) -> Iterator[None]:
         started = time.perf_counter()
@@ -91,27 +116,40 @@ class Draft:
         self.summary.seconds[name] = round(time.perf_counter() - started, 2)
 
     def commit(self) -> RunSummary:
-        summary = self.summary
-        summary.products = self.state.size
+        summary, state = self.summary, self.state
+        summary.products = state.size
         if not summary.dry_run:
             with self.step("write"):
                 versions = self._write()
-        summary.finished_at = datetime.now(UTC).isoformat(timespec="seconds")
-        if not summary.dry_run:
-            config, state = config_of(self.settings), self.state.to_json()
-            run = Run(summary.run_id, config, asdict(summary), summary.seconds, versions, state)
-            self.warehouse.finish(run)
+        now = datetime.now(UTC)
+        summary.finished_at = now.isoformat(timespec="seconds")
+        summary.elapsed = round((now - self.started).total_seconds(), 2)
+        if summary.dry_run:
+            return summary
+        is_due = bool(self.tables and state.tidied_at) and now - datetime.fromisoformat(state.tidied_at) >= TIDY_EVERY
+        state.tidied_at = now.isoformat() if is_due or not state.tidied_at else state.tidied_at
+        config = config_of(self.settings)
+        self.warehouse.finish(Run(summary.run_id, config, asdict(summary), summary.seconds, versions, state.to_json()))
+        # The run counts by now, so nothing that goes wrong here can undo it or block the next.
+        if is_due and (refused := self.warehouse.tidy(versions, LOGS, self.settings.nightly.keep_days)):
+            causes = "; ".join(sorted(set(refused.values()))[:1])
+            summary.notes.append(f"Old files of {', '.join(refused)} were not tidied, and wait for next week: {causes}")
         return summary
 
     def _write(self) -> dict[str, int]:
-        # A table is the stored rows and the new ones, so without a limit it would gain files every night.
-        files = partitions_for(self.spark, self.state.size)
-        tables = {name: table.coalesce(files) for name, table in self.tables.items()}
+        tasks = partitions_for(self.spark, self.state.size)
+        tables = {name: self._in_files(table, tasks) for name, table in self.tables.items()}
         tables |= {name: table.limit(0) for name in self.dropped if (table := self.stored(name)) is not None}
-        appended = {name: tables.pop(name) for name in LOGS if name in tables}
-        versions = self.warehouse.write(tables, appended)
-        self.state.tidied_at = self.state.tidied_at or self.started.isoformat()
-        if tables and self.started - datetime.fromisoformat(self.state.tidied_at) >= TIDY_EVERY:
-            versions |= self.warehouse.tidy(versions, LOGS, self.settings.nightly.keep_days)
-            self.state.tidied_at = self.started.isoformat()
+        sizes = {name: state.products for name, state in self.state.providers.items()}
+        largest = sorted(sizes, key=lambda name: -sizes[name])[:MOST_OWN_FILES]
+        versions = self.warehouse.write(tables, [name for name in largest if sizes[name] >= OWN_FILES_FROM * tasks])
         return {name: version for name, version in versions.items() if name not in self.dropped}
+
+    def _in_files(self, table: DataFrame | Patch, tasks: int) -> DataFrame | Patch:
+        """Without a limit on its tasks, a table would get many small files."""
+        if not isinstance(table, Patch):
+            return table.coalesce(tasks)
+        if self.warehouse.last is None or table.size > self.state.size / 2:
+            return replace(table, rows=table.rows.coalesce(tasks))
+        deleted = None if table.deleted is None else table.deleted.repartition(1)
+        return replace(table, rows=table.rows.repartition(1), deleted=deleted)

@@ -1,9 +1,11 @@
-"""Signs that a feed is damaged or misnamed, judged against the stored catalog."""
+"""Signs that a feed is damaged or misnamed, from one comparison of its rows with the stored ones."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+import re
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import Column, DataFrame, Row
 from pyspark.sql import functions as F
 
 from catint_spark.errors import UserError
@@ -11,47 +13,188 @@ from catint_spark.source import FeedReport
 
 VANISHED_SHARE = 0.3
 VANISHED_FROM = 20  # products; a smaller feed may change at will
-EMPTIED_SHARE = 0.7  # of the products that are in both nights' feeds
-MOVED_SHARE = 0.5  # of those that have a price in both
+MOST = 0.5  # of the products that are in both nights' feeds
+EMPTIED_SHARE = 0.7
+UNPUBLISHED_SHARE = 0.8
 MOVED_FACTOR = 8  # a slipped decimal mark moves a price tenfold, give or take the night's real change
+PRICE_SPREAD = 0.6  # of the log of new over old price; discounts anywhere from 0 to 70% have 0.35
+SAME_PRICE_SHARE = 0.8  # of products with wholly new titles: from here they were reworded, and are no others
 FEWEST_CASES = 5
 WATCHED = ["title", "description", "brand", "category", "price", "currency", "gtin", "mpn", "url", "image"]
+_IDENTIFYING = ("title", "description", "gtin", "mpn", "url", "image")
+_NO_PRICE = re.compile("cost|stock|inventory|qty|quantity")
+_TEXTS = ("title", "description", "brand", "category", "mpn")
 
 
-def watched_columns(learned: Sequence[str]) -> dict[str, Column]:
-    return {name: F.col(name) for name in WATCHED} | {name: F.col("fields")[name] for name in learned}
+@dataclass
+class Comparison:
+    """A provider's products tonight, against its stored ones."""
+
+    report: FeedReport
+    stored: int
+    retired: int
+    kept: int  # in both nights' feeds
+    columns: dict[str, Row] = field(default_factory=dict)  # from `compare_columns`, for those that changed
+    priced: int = 0  # of the kept products
+
+    def most(self, count: int, share: float = MOST) -> bool:
+        """A list of changes holds only what changed, so there this is a share of all stored products."""
+        return count >= max(FEWEST_CASES, share * (self.stored if self.report.source.partial else self.kept))
 
 
-def filled(columns: Mapping[str, Column]) -> Column:
-    """One character for each watched column, so that the comparison need not shuffle the values."""
-    return F.concat(*(F.when(column.isNull(), "0").otherwise("1") for column in columns.values()))
-
-
-def damage_measures(columns: Mapping[str, Column]) -> list[Column]:
-    """Aggregates of a provider's rows in the comparison of two nights."""
+def has_moved_tenfold() -> Column:
     old, new = F.col("old.price"), F.col("new.price")
-    moved = (new >= old * MOVED_FACTOR) | (new * MOVED_FACTOR <= old)
-    emptied = [
-        F.col("old.filled").substr(at + 1, 1) > F.col("new.filled").substr(at + 1, 1) for at in range(len(columns))
-    ]
-    return [
-        F.count_if(F.col("old").isNotNull() & F.col("new").isNotNull()).alias("kept"),
-        F.count_if((old > 0) & new.isNotNull()).alias("priced"),
-        F.count_if((old > 0) & moved).alias("moved"),
-        F.array(*map(F.count_if, emptied)).alias("emptied"),
-    ]
+    return (old > 0) & ((new >= old * MOVED_FACTOR) | (new * MOVED_FACTOR <= old))
 
 
-def damage(measures: Mapping[str, Any], stored: int, columns: Sequence[str]) -> str | None:
-    """Why a provider's feed looks damaged, if it does."""
-    if stored >= VANISHED_FROM and measures["retired"] > VANISHED_SHARE * stored:
-        return f"{measures['retired']:,} of its {stored:,} ids have vanished"
-    for column, emptied in zip(columns, measures["emptied"], strict=True):
-        if emptied >= max(FEWEST_CASES, EMPTIED_SHARE * measures["kept"]):
-            return f"{column} has become empty for {emptied:,} of {measures['kept']:,} products"
-    if measures["moved"] >= max(FEWEST_CASES, MOVED_SHARE * measures["priced"]):
-        return f"{measures['moved']:,} of {measures['priced']:,} prices have moved tenfold"
+def _cells(side: str) -> Column:
+    """A product as one map. The names of `fields` start with a dot, which keeps them apart from the columns."""
+    names = [*WATCHED, "published"]
+    columns = F.create_map(*(part for name in names for part in (F.lit(name), F.col(side)[name].cast("string"))))
+    fields = F.transform_keys(f"{side}.fields", lambda name, _: F.concat(F.lit("."), name))
+    return F.coalesce(F.map_concat(columns, fields), columns)
+
+
+def _number(text: Column) -> Column:
+    digits = F.regexp_replace(F.regexp_replace(text, r"[^\d.,]", ""), ",", ".")
+    return F.when(digits.rlike(r"^\d{1,12}(\.\d{1,6})?$"), digits.cast("double"))
+
+
+def _origin() -> Column:
+    """Another column that had the cell's new value. For a price, one that has it tonight counts too."""
+    column, value = F.col("column"), F.col("now")
+
+    def holder(cells: str) -> Column:
+        def has_it(name: Column, cell: Column) -> Column:
+            return (name != column) & F.when(column == "price", _number(cell) == _number(value)).otherwise(
+                cell == value
+            )
+
+        return F.array_min(F.map_keys(F.map_filter(cells, has_it)))
+
+    return F.when(column == "price", F.coalesce(holder("olds"), holder("news"))).when(
+        column.isin(*_TEXTS), holder("olds")
+    )
+
+
+def compare_columns(rows: DataFrame, is_unrelated: Column) -> dict[str, dict[str, Row]]:
+    """For each provider and column, counts of how the cells differ between `old` and `new`."""
+    both = rows.where(F.col("old").isNotNull() & F.col("new").isNotNull()).select(
+        "provider",
+        _cells("old").alias("olds"),
+        _cells("new").alias("news"),
+        is_unrelated.alias("unrelated"),
+        (F.col("old.price") == F.col("new.price")).alias("same_price"),
+        F.when((F.col("old.price") > 0) & (F.col("new.price") > 0), F.log("new.price") - F.log("old.price")).alias(
+            "move"
+        ),
+        has_moved_tenfold().alias("tenfold"),
+    )
+    zipped = F.map_zip_with("olds", "news", lambda _, was, now: F.struct(was.alias("was"), now.alias("now")))
+    differing = F.map_filter(zipped, lambda _, cell: ~cell["was"].eqNullSafe(cell["now"]))
+    cells = both.select("*", F.explode(differing).alias("column", "cell")).select("*", "cell.*")
+    cells = cells.withColumn("origin", F.when(F.col("was").isNotNull(), _origin()))
+    is_swap = _number(F.col("news")[F.col("origin")]) == _number(F.col("was"))
+    cells = cells.select(
+        *("provider", "column", "origin", "unrelated", "same_price", "move", "tenfold"),
+        (F.col("now") == "false").alias("turned_off"),
+        ((F.col("column") == "price") & is_swap).alias("swapped"),
+        *(F.when(F.col(name).isNotNull(), F.xxhash64(F.lower(name))).alias(name) for name in ("was", "now")),
+    )
+    others = cells.where(F.col("column").isin(*_IDENTIFYING)).select("provider", "column", F.col("was").alias("now"))
+    cells = cells.join(others.distinct().withColumn("taken", F.lit(True)), ["provider", "column", "now"], "left")
+    is_changed = F.col("was").isNotNull() & F.col("now").isNotNull()
+    counts = cells.groupBy("provider", "column").agg(
+        F.count_if(is_changed).alias("changed"),
+        F.count_if(F.col("now").isNull()).alias("emptied"),
+        F.count_if(F.col("taken") & (F.col("was") != F.col("now"))).alias("taken"),
+        F.count_if(is_changed & F.col("same_price")).alias("same_price"),
+        F.count_if(F.col("unrelated") & F.col("same_price")).alias("unrelated_same_price"),
+        *(F.count_if(name).alias(name) for name in ("unrelated", "tenfold", "turned_off", "swapped")),
+        *(F.approx_count_distinct(F.when(is_changed, F.col(name))).alias(f"values_{name}") for name in ("was", "now")),
+        F.count("origin").alias("moved"),
+        F.mode("origin").alias("origin"),
+        F.coalesce(F.stddev("move"), F.lit(0.0)).alias("spread"),
+    )
+    found: dict[str, dict[str, Row]] = defaultdict(dict)
+    for row in counts.collect():
+        found[row.provider][row.column] = row
+    return found
+
+
+def damage(feed: Comparison, learned: Collection[str], is_read_anew: bool, has_new_settings: bool) -> str | None:
+    """Why a feed looks damaged, if it does.
+
+    `is_read_anew` says that another release read the stored products, which explains most differences.
+    """
+    report = feed.report
+    has_few = not report.source.partial and report.products < (1 - VANISHED_SHARE) * feed.stored
+    if has_few and report.rejected >= max(FEWEST_CASES, MOST * report.rows):
+        return f"{report.rejected:,} of its {report.rows:,} rows are rejected (catint check shows why)"
+    has_shrunk = not is_read_anew or report.rows < (1 - VANISHED_SHARE) * feed.stored
+    if feed.stored >= VANISHED_FROM and feed.retired > VANISHED_SHARE * feed.stored and has_shrunk:
+        return f"{feed.retired:,} of its {feed.stored:,} ids have vanished"
+    for name in [*WATCHED, *(f".{name}" for name in learned), "published"]:
+        if counts := feed.columns.get(name):
+            cause = _is_mixed_up(feed, name, counts)
+            if cause := cause or (None if is_read_anew else _is_spoiled(feed, name, counts, has_new_settings)):
+                return cause
     return None
+
+
+def _is_mixed_up(feed: Comparison, name: str, counts: Row) -> str | None:
+    """What no reader's change explains."""
+    if feed.most(counts.taken) and counts.values_was > counts.changed / 2:
+        return f"{counts.taken:,} of {feed.kept:,} ids now have another product's {name}"
+    fewest = max(1, counts.values_was // 20) if name == "title" else 1
+    if (
+        name in WATCHED
+        and feed.most(counts.changed, EMPTIED_SHARE)
+        and counts.values_now <= fewest < counts.values_was - 3
+    ):
+        return f"{counts.changed:,} of {feed.kept:,} products now have one and the same {name}"
+    return None
+
+
+def _is_spoiled(feed: Comparison, name: str, counts: Row, has_new_settings: bool) -> str | None:
+    among = f"of {feed.kept:,} products"
+    if name == "published":
+        return (
+            f"{counts.turned_off:,} {among} are no longer published"
+            if feed.most(counts.turned_off, UNPUBLISHED_SHARE)
+            else None
+        )
+    if counts.emptied >= max(FEWEST_CASES, EMPTIED_SHARE * feed.kept):
+        return f"{name.lstrip('.')} has become empty for {counts.emptied:,} {among}"
+    if name == "price" and counts.tenfold >= max(FEWEST_CASES, MOST * feed.priced):
+        return f"{counts.tenfold:,} of {feed.priced:,} prices have moved tenfold"
+    if has_new_settings:
+        return None
+    origin = (counts.origin or "").lstrip(".")
+    # A sale moves a price to or from other prices' columns, so only costs, stock and true swaps count there.
+    if feed.most(counts.moved) and (name != "price" or _NO_PRICE.search(origin) or feed.most(counts.swapped)):
+        return f"{name} holds the value of {origin} for {counts.moved:,} {among}"
+    if name == "price" and feed.most(counts.changed) and counts.spread > PRICE_SPREAD:
+        return f"the prices of {counts.changed:,} {among} bear no relation to the stored ones"
+    if name == "currency" and feed.most(counts.same_price):
+        return f"the currency has changed for {counts.same_price:,} {among}, and their prices have not"
+    if name == "title" and feed.most(counts.unrelated) and not is_reworded(feed):
+        return f"{counts.unrelated:,} of {feed.kept:,} ids now name unrelated products"
+    return None
+
+
+def is_reworded(feed: Comparison) -> bool:
+    """Whether most titles are wholly new while the prices stayed, as when a shop changes its language."""
+    titles = feed.columns.get("title")
+    if titles is None or not feed.most(titles.unrelated) or feed.most(titles.taken):
+        return False
+    return titles.unrelated_same_price >= SAME_PRICE_SHARE * titles.unrelated
+
+
+def volatile_fields(feeds: Sequence[Comparison]) -> set[str]:
+    """Fields that change for most of a feed's products overnight, and so don't say what a product is."""
+    changed = [(name, feed.most(counts.changed)) for feed in feeds for name, counts in feed.columns.items()]
+    return {name[1:] for name, is_most in changed if is_most and name.startswith(".")}
 
 
 def refuse_renamed(incoming: DataFrame, stored: DataFrame, newcomers: Mapping[str, FeedReport]) -> None:

@@ -1,58 +1,31 @@
 """Tonight's feeds against the stored products: what is new, changed, retired or held."""
 
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import asdict, replace
 from datetime import datetime
 
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from catint_spark.compute.frames import broadcast_if_few
 from catint_spark.compute.platform import materialize
 from catint_spark.errors import UserError, suggestion
+from catint_spark.feeds import READER_VERSION
 from catint_spark.feeds.load import Load, load_feeds
 from catint_spark.pipeline import guards
+from catint_spark.pipeline.comparison import NightlyComparison
 from catint_spark.pipeline.draft import Draft
 from catint_spark.pipeline.partial import complete, orphan_rejects
-from catint_spark.pipeline.state import ProviderState
+from catint_spark.pipeline.product_diff import ADDED, RETIRED, ProductDiff
+from catint_spark.pipeline.request import Request
+from catint_spark.pipeline.reused_ids import record_former_products
+from catint_spark.pipeline.state import FeedState, ProviderState, reading_settings
 from catint_spark.pipeline.summary import FeedSummary, Held
-from catint_spark.products import with_hashes
-from catint_spark.request import Request
+from catint_spark.pipeline.unchanged_feeds import feed_settings, fingerprints, unchanged_sources
+from catint_spark.products import among, with_hashes
 from catint_spark.schema import KEY, MASTER
-from catint_spark.source import FeedReport
-
-# What happened to a product. Only `offer` leaves the models' answers as they are.
-ADDED, EDITED, OFFER, RETIRED = "added", "edited", "offer", "retired"
-_KINDS = [ADDED, EDITED, OFFER, RETIRED]
-
-
-@dataclass(frozen=True)
-class Delta:
-    """The products that this run changes."""
-
-    keys: DataFrame | None = None  # with `change`; None when there are none, or when all are new
-    counts: dict[str, Counter[str]] = field(default_factory=dict)  # by provider and kind of change
-
-    def count(self, *kinds: str, provider: str | None = None) -> int:
-        chosen = [counts for name, counts in self.counts.items() if provider in (None, name)]
-        return sum(counts[kind] for counts in chosen for kind in kinds or _KINDS)
-
-    def stale(self, provider: str | None = None) -> int:
-        return self.count(ADDED, EDITED, RETIRED, provider=provider)
-
-
-def change_of(new: Column, old: Column) -> Column:
-    """From two structs with a product's hashes, either of which may be null."""
-    return (
-        F.when(new.isNull(), F.when(old.isNotNull(), RETIRED))
-        .when(old.isNull(), ADDED)
-        .when(new["text_hash"] != old["text_hash"], EDITED)
-        .when(new["content_hash"] != old["content_hash"], OFFER)
-    )
-
-
-def _among(providers: set[str]) -> Column:
-    return F.col("provider").isin(sorted(providers))
+from catint_spark.settings.config import config_of
+from catint_spark.source import FeedReport, Source
 
 
 class Intake:
@@ -62,28 +35,57 @@ class Intake:
         self.draft, self.request = draft, request
         self.known = draft.state.providers
         self.stored = draft.stored("products")
-        self.feeds: dict[str, FeedReport] = {}  # the feed of each provider that goes in
+        self.config = config_of(draft.settings)
+        self.feeds: dict[str, FeedReport] = {}  # the feed of each provider that is read and goes in
+        self.reports: dict[Source, FeedReport] = {}  # of the sources that are read
+        self.fingerprints: dict[Source, str | None] = {}
+        self.unchanged: dict[Source, FeedState] = {}  # the sources that need no reading
 
-    def run(self) -> Delta:
-        load = self._load()
-        incoming, rejects = self._whole_rows(load)
-        products = with_hashes(incoming.where(~F.col("deleted")))
-        if self.stored is None:
-            delta = self._first_load(products)
-        else:
-            delta = self._later_load(products, incoming, rejects, self.stored)
-        self._record(delta, rejects)
-        return delta
+    def run(self) -> ProductDiff:
+        load, diff = self._load(), ProductDiff()
+        if load is not None:
+            incoming, rejects = self._whole_rows(load)
+            products = with_hashes(incoming.where(~F.col("deleted")))
+            if self.stored is None:
+                diff = self._first_load(products)
+            else:
+                diff = self._later_load(products, incoming, rejects, self.stored)
+            self._record_rejects(rejects, any(report.rejected for report in self.feeds.values()))
+        self._record_providers(diff)
+        self._note_unused_settings()
+        record_former_products(self.draft, diff)
+        if diff.stale(MASTER):
+            self.draft.count_labels()
+        return diff
 
-    def _load(self) -> Load:
+    def _read(self, sources: Sequence[Source]) -> Load | None:
+        """None if there is nothing to compare with the stored products."""
+        draft, state = self.draft, self.draft.state
+        self.fingerprints = fingerprints(draft.spark, sources)
+        unchanged = unchanged_sources(self.fingerprints, state, self.config, draft.started)
+        self.unchanged = {source: state.feeds[str(self.fingerprints[source])] for source in unchanged}
+        id_columns = {name: known.id_column or "" for name, known in self.known.items()}
+        while True:
+            wanted = [source for source in sources if source not in self.unchanged]
+            if not wanted and not self.request.retire:
+                return None
+            load = load_feeds(draft.spark, wanted, draft.settings, id_columns)
+            self.reports = dict(zip(wanted, load.reports, strict=True))
+            if not self._skipped_providers() & {name for report in load.reports for name in report.providers}:
+                return load
+            self.unchanged = {}  # another file has some of the same providers
+
+    def _skipped_providers(self) -> set[str]:
+        return {name for feed in self.unchanged.values() for name in feed.summary["providers"]} - self.request.retire
+
+    def _load(self) -> Load | None:
         for name in self.request.retire - self.known.keys():
             raise UserError(f"--retire {name}: there is no such provider.{suggestion(name, self.known)}")
         sources = self.request.all_sources(self.draft.settings.providers)
         if not sources and self.stored is None:
             raise UserError("There is nothing to load. Give --master PATH, --feed PATH, or a --config with providers.")
-        id_columns = {name: state.id_column for name, state in self.known.items() if state.id_column}
-        load = load_feeds(self.draft.spark, sources, self.draft.settings, id_columns)
-        for report in load.reports:
+        load = self._read(sources)
+        for report in self.reports.values():
             if report.error or not report.products:
                 regulars = [name for name, state in self.known.items() if state.source == report.source.label]
                 cause = report.error or f"{report.source.label}: none of its {report.rows:,} rows is a product."
@@ -104,7 +106,7 @@ class Intake:
         return round(waited.total_seconds() / 86_400, 2)
 
     def _require_usable(self) -> None:
-        if self.draft.summary.held and not self.feeds and not self.request.retire:
+        if self.draft.summary.held and not (self.feeds or self.unchanged or self.request.retire):
             raise UserError("\n".join(feed.cause for feed in self.draft.summary.held))
 
     def _partial_providers(self) -> set[str]:
@@ -113,89 +115,106 @@ class Intake:
 
     def _whole_rows(self, load: Load) -> tuple[DataFrame, DataFrame]:
         """The loaded rows with partial ones completed, and the rejects."""
-        incoming, partial = load.products.where(_among(set(self.feeds))), self._partial_providers()
+        incoming, partial = load.products.where(among(set(self.feeds))), self._partial_providers()
         if not partial:
             return incoming, load.rejects
-        completed = materialize(complete(incoming.where(_among(partial)), self.stored, partial))
+        completed = materialize(complete(incoming.where(among(partial)), self.stored, partial))
         for provider, orphans in completed.where("orphan").groupBy("provider").count().collect():
             report = self.feeds[provider]
             counted = replace(report, products=report.products - orphans, rejected=report.rejected + orphans)
             self.feeds |= dict.fromkeys(report.providers.keys() & self.feeds.keys(), counted)
         rejects = orphan_rejects(completed, {name: self.feeds[name].source.label for name in partial})
-        whole = incoming.where(~_among(partial)).unionByName(completed.where(~F.col("orphan")).drop("orphan"))
+        whole = incoming.where(~among(partial)).unionByName(completed.where(~F.col("orphan")).drop("orphan"))
         return whole, load.rejects.unionByName(rejects)
 
-    def _first_load(self, products: DataFrame) -> Delta:
+    def _first_load(self, products: DataFrame) -> ProductDiff:
         counts = {name: Counter({ADDED: count}) for name, count in products.groupBy("provider").count().collect()}
         if not counts:
             raise UserError("The feeds only change products that this warehouse lacks. Load whole feeds first.")
         self.draft.put("products", products, is_cheap=True)
-        return Delta(counts=counts)
+        return ProductDiff(counts=counts)
 
-    def _later_load(self, products: DataFrame, incoming: DataFrame, rejects: DataFrame, stored: DataFrame) -> Delta:
+    def _later_load(
+        self, products: DataFrame, incoming: DataFrame, rejects: DataFrame, stored: DataFrame
+    ) -> ProductDiff:
         by_stem = {n: report for n, report in self.feeds.items() if report.named_by == "stem" and n not in self.known}
         if by_stem:
             guards.refuse_renamed(incoming, stored, by_stem)
-        watched = guards.watched_columns(self.draft.settings.attributes.columns)
-        compared = materialize(self._compare(products, incoming, rejects, stored, guards.filled(watched)))
-        kinds = [F.count_if(F.col("change") == kind).alias(kind) for kind in _KINDS]
-        counts = {}
-        for row in compared.groupBy("provider").agg(*kinds, *guards.damage_measures(watched)).collect():
-            name = row.provider
-            is_judged = name in self.known and name not in self.request.force | self.request.retire
-            if is_judged and (cause := guards.damage(row.asDict(), self.known[name].products, list(watched))):
-                report = self.feeds.pop(name)
-                self._hold(report, [name], f"{report.source.label}: {cause}. If that is right, add --force {name}.")
-            else:
-                counts[name] = Counter({kind: row[kind] for kind in _KINDS})
-        self._require_usable()
-        if not Delta(counts=counts).count():
-            return Delta()
-        keys = materialize(compared.where(_among(set(counts)) & F.col("change").isNotNull()).select(*KEY, "change"))
-        keys = broadcast_if_few(keys, Delta(counts=counts).count())
-        rows = materialize(products.join(keys, KEY, "left_semi"))
-        self.draft.patch("products", stored.join(keys, KEY, "left_anti").unionByName(rows), keys.select(*KEY))
-        return Delta(keys, counts)
-
-    def _compare(
-        self, products: DataFrame, incoming: DataFrame, rejects: DataFrame, stored: DataFrame, filled: Column
-    ) -> DataFrame:
-        """A narrow row for each product of tonight's providers: `old`, `new` and `change`."""
-        outline = F.struct("text_hash", "content_hash", "price", filled.alias("filled"))
         partial = self._partial_providers()
-        before = stored.where(_among(self.feeds.keys() | self.request.retire))
+        before = stored.where(among((self.feeds.keys() | self.request.retire) - partial))
         if partial:
-            named = before.where(_among(partial)).join(incoming, KEY, "left_semi")
-            before = before.where(~_among(partial)).unionByName(named)
-        both = products.select(*KEY, outline.alias("new")).join(before.select(*KEY, outline.alias("old")), KEY, "full")
-        if any(report.rejected for report in self.feeds.values()):
-            # A product whose row is rejected tonight keeps yesterday's version.
-            spared = rejects.where(_among(set(self.feeds))).select(*KEY, F.lit(True).alias("spared")).distinct()
-            both = both.join(spared, KEY, "left").where(F.col("new").isNotNull() | F.col("spared").isNull())
-        return both.select(*KEY, "old", "new", change_of(F.col("new"), F.col("old")).alias("change"))
+            before = before.unionByName(stored.where(among(partial)).join(incoming, KEY, "left_semi"))
+        spared = rejects.where(among(self.feeds)) if any(report.rejected for report in self.feeds.values()) else None
+        comparison = NightlyComparison(self.draft, dict(self.feeds), partial, self.request.force)
+        diff = comparison.run(before, products, spared)
+        for name, cause in comparison.damaged.items():
+            report = self.feeds.pop(name)
+            self._hold(report, [name], f"{report.source.label}: {cause}. If that is right, add --force {name}.")
+        self._require_usable()
+        return diff
 
-    def _record(self, delta: Delta, rejects: DataFrame) -> None:
-        draft = self.draft
+    def _record_providers(self, diff: ProductDiff) -> None:
+        draft, now = self.draft, self.draft.started.isoformat()
         for name, report in self.feeds.items():
-            before = self.known[name].products if name in self.known else 0
-            size = before + delta.count(ADDED, provider=name) - delta.count(RETIRED, provider=name)
-            id_column = report.id_column or (self.known[name].id_column if name in self.known else None)
-            self.known[name] = ProviderState(size, report.source.label, draft.started.isoformat(), id_column)
+            known = self.known.get(name)
+            size = (
+                (known.products if known else 0) + diff.count(ADDED, provider=name) - diff.count(RETIRED, provider=name)
+            )
+            id_column = report.id_column or (known.id_column if known else None)
+            files = [self.fingerprints[source] or "" for source, read in self.reports.items() if name in read.providers]
+            self.known[name] = ProviderState(size, report.source.label, now, id_column, files)
+            # A list of changes leaves the other products as they were read before.
+            self.known[name].reader = known.reader if known and name in self._partial_providers() else READER_VERSION
+            self.known[name].settings = reading_settings(self.config, name, report.source.label)
+        for name in self._skipped_providers():
+            self.known[name].loaded_at = now
         for name in self.request.retire:
             del self.known[name]
-        reports = {id(report): report for report in self.feeds.values()}.values()
-        draft.summary.feeds = [FeedSummary.of(report) for report in reports]
         draft.summary.age_days = {name: self._age(name) for name in self.known}
-        self._record_rejects(rejects, any(report.rejected for report in reports))
-        if delta.stale(MASTER):
-            draft.count_labels()
+        self._record_feeds()
+
+    def _record_feeds(self) -> None:
+        state, summary = self.draft.state, self.draft.summary
+        for source, fingerprint in self.fingerprints.items():
+            if source in self.unchanged:
+                summary.feeds.append(FeedSummary(**self.unchanged[source].summary | {"unchanged": True}))
+            elif loaded := [self.feeds[name] for name in self.reports[source].providers if name in self.feeds]:
+                # A list of changes has had its rows for unknown products counted since it was read.
+                report = loaded[0] if loaded[0].source.path == source.path else self.reports[source]
+                summary.feeds.append(FeedSummary.of(report))
+                if fingerprint:
+                    settings = feed_settings(self.config, source, report.providers)
+                    state.feeds[fingerprint] = FeedState(settings, report.valid_until, asdict(summary.feeds[-1]))
+        # A feed stands only while all its providers hold what it gave them.
+        state.feeds = {
+            fingerprint: feed
+            for fingerprint, feed in state.feeds.items()
+            if all(name in self.known and fingerprint in self.known[name].feeds for name in feed.summary["providers"])
+        }
+
+    def _note_unused_settings(self) -> None:
+        """A provider's settings apply as its feed is read."""
+        held = {name for feed in self.draft.summary.held for name in feed.providers}
+        for name, known in self.known.items():
+            if known.settings != reading_settings(self.config, name, known.source) and name not in held:
+                flag = f"--master {known.source}" if name == MASTER else f"--feed {name}={known.source}"
+                self.draft.summary.notes.append(
+                    f"The settings for reading {name} have changed, and its stored products don't have them yet. "
+                    f"They apply once its feed is given: add {flag}"
+                )
+        stems = {source.stem for source in self.fingerprints} | {
+            Source(known.source).stem for known in self.known.values()
+        }
+        for name in self.draft.settings.providers.keys() - self.known.keys() - stems - held:
+            note = f"The settings name a provider {name}, which no feed has.{suggestion(name, self.known)}"
+            self.draft.summary.notes.append(note)
 
     def _record_rejects(self, tonight: DataFrame, any_tonight: bool) -> None:
         """The table holds the rejects of each provider's latest feed."""
         draft, stored = self.draft, self.draft.stored("rejects")
-        rejects = tonight.where(F.coalesce(_among(set(self.feeds)), F.lit(True)) & F.lit(any_tonight))
+        rejects = tonight.where(F.coalesce(among(set(self.feeds)), F.lit(True)) & F.lit(any_tonight))
         if stored is not None and draft.state.rejects_digest:
-            kept = ~_among(self.feeds.keys() | self.request.retire)
+            kept = ~among(self.feeds.keys() | self.request.retire)
             rejects = stored.where(F.coalesce(kept, F.lit(not self.feeds))).unionByName(rejects)
         digest = ""
         if any_tonight or draft.state.rejects_digest:

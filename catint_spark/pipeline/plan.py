@@ -1,21 +1,20 @@
 """Which stages run, and whether each can go on with its stored model."""
 
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from catint_spark.errors import UserError
+from catint_spark.pipeline.request import Request
+from catint_spark.pipeline.stages import NAMES, STAGES, Stage
 from catint_spark.pipeline.state import StageState, State
-from catint_spark.request import STAGES, Request
 from catint_spark.schema import MASTER
 from catint_spark.settings import Settings
 from catint_spark.settings.config import config_of
 
-_LEARN_FROM_MASTER = ("categorize", "attributes", "evolve")
-_KNOW_TAXONOMY = ("categorize", "evolve")
 _NO_LABELS = "Give the master a category column, or name it with --set providers.master.columns.category=HEADER"
 
 
-def chosen_stages(request: Request, settings: Settings, state: State) -> list[str]:
+def chosen_stages(request: Request, settings: Settings, state: State) -> list[Stage]:
     has_master = MASTER in state.providers
     no_labels = (
         f"The master has no categories. {_NO_LABELS}" if has_master else "There is no master. Give --master PATH"
@@ -24,47 +23,88 @@ def chosen_stages(request: Request, settings: Settings, state: State) -> list[st
         "categorize": None if state.labelled or state.taxonomy_digest else f"{no_labels}, or give --taxonomy PATH.",
         "evolve": None if state.labelled else f"{no_labels}.",
     }
-    if request.stages is None:
-        if has_master and missing["categorize"] and not settings.attributes.columns:
-            raise UserError(f"{missing['categorize']} To do without categories, add --stages match,cluster.")
-        return [name for name in STAGES if state.size and not missing.get(name)]
-    for name in request.stages:
+    if request.stages is None and has_master and missing["categorize"] and not settings.attributes.columns:
+        raise UserError(f"{missing['categorize']} To do without categories, add --stages match,cluster.")
+    for name in request.stages or ():
         if missing.get(name):
             raise UserError(f"The {name} stage can't run. {missing[name]}")
-    return list(request.stages) if state.size else []
+    names = [name for name in NAMES if not missing.get(name)] if request.stages is None else request.stages
+    return [
+        stage
+        for stage in STAGES
+        if (stage.follows or stage.name) in names and stage.is_enabled(settings) and state.size
+    ]
 
 
-def _settings_of(stage: str, settings: Settings) -> dict[str, Any]:
-    sections = ["text", stage, *(["cluster"] if stage == "evolve" else [])]
-    modelled = replace(settings, attributes=replace(settings.attributes, events=None))
-    return {name: config for name, config in config_of(modelled).items() if name in sections}
+def refit_reasons(stages: Sequence[Stage], refit: bool, settings: Settings, state: State) -> dict[str, str]:
+    """For each stage that must be fitted, why. The reason is empty the first time."""
+    reasons: dict[str, str] = {}
+    for stage in stages:
+        if stage.name not in state.stages:
+            reasons[stage.name] = ""
+        elif reason := "--refit" if refit else _own_reason(stage, settings, state):
+            reasons[stage.name] = reason
+        elif source := next((s.name for s in stages if s.name in reasons and _is_rebuilt_after(stage, s)), None):
+            reasons[stage.name] = f"{source} was fitted again"
+    return reasons
 
 
-def _taxonomy_of(stage: str, state: State) -> str:
-    return f"{state.taxonomy_digest} {state.label_digest}" if stage in _KNOW_TAXONOMY else ""
-
-
-def fitted_state(stage: str, settings: Settings, state: State) -> StageState:
+def fitted_state(stage: Stage, settings: Settings, state: State) -> StageState:
     master = state.providers[MASTER].products if MASTER in state.providers else 0
-    fitted_with = (_settings_of(stage, settings), _taxonomy_of(stage, state))
-    return StageState(*fitted_with, state.size, master, corrections=state.heeded(stage))
+    config = {name: part for name, part in config_of(settings).items() if name in _sections(stage)}
+    corrections = state.corrections_digest(stage.corrections)
+    return StageState(
+        config, _taxonomy(stage, state), state.size, master, corrections=corrections, version=stage.code.VERSION
+    )
 
 
-def refit_reason(stage: str, request: Request, settings: Settings, state: State) -> str | None:
-    """Why a stage that has been fitted before must be fitted again."""
-    stored, share = state.stages[stage], settings.nightly.refit_share
-    if request.refit:
-        return "--refit"
-    if stored.settings != _settings_of(stage, settings):
+def fields_read(settings: Settings, state: State) -> tuple[set[str], set[str]]:
+    """The product fields that the settings have some model read, and those that a fit has chosen by itself."""
+    named = {name for stage in STAGES for name in stage.fields(settings)}
+    return named, {name for stage in state.stages.values() for name in stage.fields} - named
+
+
+def _is_rebuilt_after(stage: Stage, fitted: Stage) -> bool:
+    """A new model makes all that was derived from the old one stale. New answers flow on product by product."""
+    shared = set(stage.reads) & set(fitted.writes)
+    return any(table.endswith("_model") or not stage.learns_from for table in shared)
+
+
+def _own_reason(stage: Stage, settings: Settings, state: State) -> str | None:
+    stored, share = state.stages[stage.name], settings.nightly.refit_share
+    if stored.version != stage.code.VERSION:
+        return "this release of catint has a new method for it"
+    if _relevant(stage, stored.settings) != _relevant(stage, config_of(settings)):
         return "its settings changed"
-    if stored.taxonomy != _taxonomy_of(stage, state):
+    if stored.taxonomy != _taxonomy(stage, state):
         return "the taxonomy changed"
-    if stored.corrections != state.heeded(stage):
+    if stored.corrections != state.corrections_digest(stage.corrections):
         return "the corrections changed"
     if stored.behind:
         return "it was left out of a run that changed products"
-    if stage in _LEARN_FROM_MASTER and stored.changed_labels > share * stored.labels:
+    if "master" in stage.learns_from and stored.changed_labels > share * stored.labels:
         return f"{stored.changed_labels:,} master products changed since it learned from {stored.labels:,}"
-    if stored.changed_products > share * stored.products:
+    if "products" in stage.learns_from and stored.changed_products > share * stored.products:
         return f"{stored.changed_products:,} products changed since it learned from {stored.products:,}"
     return None
+
+
+def _sections(stage: Stage) -> set[str]:
+    return {key.partition(".")[0] for key in stage.settings}
+
+
+def _relevant(stage: Stage, config: Mapping[str, Any]) -> dict[str, Any]:
+    """Of the settings that differ from the defaults, those that the stage's tables depend on."""
+    values = {
+        (name, f"{name}.{key}"): value for name in _sections(stage) for key, value in config.get(name, {}).items()
+    }
+    return {
+        key: value
+        for (section, key), value in values.items()
+        if {section, key} & set(stage.settings) and key not in stage.other_settings
+    }
+
+
+def _taxonomy(stage: Stage, state: State) -> str:
+    """The taxonomy is the user's file and the master's categories."""
+    return f"{state.taxonomy_digest} {state.label_digest}" if "taxonomy" in stage.reads else ""

@@ -1,32 +1,30 @@
 """Going back to an earlier run's catalog, as a new run."""
 
+from collections import Counter
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from catint_spark.compute.patch import Patch
 from catint_spark.compute.platform import materialize
 from catint_spark.errors import UserError
+from catint_spark.match import entity_ids
+from catint_spark.pipeline import plan
 from catint_spark.pipeline.changes import record_changes
-from catint_spark.pipeline.corrections import Corrections
 from catint_spark.pipeline.draft import LOGS, Draft
-from catint_spark.pipeline.entity_ids import RETIRED, record_reversals, remember_retired
-from catint_spark.pipeline.golden import refresh_golden
-from catint_spark.pipeline.intake import Delta, change_of
+from catint_spark.pipeline.product_diff import ProductDiff, change_of, differing_products
+from catint_spark.pipeline.reused_ids import FORMER, is_another_product, record_former_products
+from catint_spark.pipeline.runner import run_stages
+from catint_spark.pipeline.stages import STAGES
 from catint_spark.pipeline.state import State
-from catint_spark.products import HASHES
 from catint_spark.review.store import CORRECTIONS, DECIDED
-from catint_spark.schema import KEY
+from catint_spark.schema import REUSED_IDS
 from catint_spark.settings.config import build_settings
 from catint_spark.warehouse import Warehouse
 from catint_spark.warehouse.runs import Run
 
-_OUTLIVE_A_ROLLBACK = {*LOGS, RETIRED, CORRECTIONS, DECIDED}
-
-
-def _hashes(products: DataFrame, name: str) -> DataFrame:
-    return products.select(*KEY, F.struct(*HASHES).alias(name))
+_OUTLIVE_A_ROLLBACK = {*LOGS, entity_ids.RETIRED, FORMER, REUSED_IDS, CORRECTIONS, DECIDED}
 
 
 def roll_back(draft: Draft, target: Run) -> None:
@@ -39,14 +37,41 @@ def roll_back(draft: Draft, target: Run) -> None:
             draft.put(name, table, is_cheap=True)
     draft.state = replace(State.of(target), tidied_at=draft.state.tidied_at, corrections=draft.state.corrections)
     draft.summary.rolled_back_to = target.run_id
-    if (corrections := Corrections(draft)).override_restored():
-        refresh_golden(draft, corrections, "match" in draft.state.stages)
-    if "entities" in draft.tables.keys() | draft.dropped:
-        remember_retired(draft)
-        record_reversals(draft)
-    both = _hashes(draft.require("products"), "new").join(_hashes(warehouse.require("products"), "old"), KEY, "full")
-    keys = both.select(*KEY, change_of(F.col("new"), F.col("old")).alias("change")).where("change is not null")
-    record_changes(draft, Delta(materialize(keys)))
+    diff = _product_diff(draft)
+    record_former_products(draft, diff)
+    for state in draft.state.stages.values():
+        state.last_run_id = draft.summary.run_id  # the restored entities are those of the restored products
+    _apply_corrections(draft)
+    if draft.is_replaced("entities") and (before := draft.stored("entities")) is not None:
+        now = draft.current("entities")
+        draft.put(entity_ids.RETIRED, entity_ids.still_retired(before, draft.stored(entity_ids.RETIRED), now))
+        if now is not None:
+            draft.put(entity_ids.EVENTS, Patch(entity_ids.reversals(before, now, draft.summary.run_id)))
+    record_changes(draft, diff)
+
+
+def _product_diff(draft: Draft) -> ProductDiff:
+    differences, _ = differing_products(draft.warehouse.require("products"), draft.require("products"))
+    if differences is None:
+        return ProductDiff()
+    named, chosen = plan.fields_read(draft.settings, draft.state)
+    rows = differences.withColumn("change", change_of(named | chosen, is_another_product()))
+    rows = materialize(rows.where(F.col("change").isNotNull()))
+    return ProductDiff(rows, {"": Counter(dict(map(tuple, rows.groupBy("change").count().collect())))})
+
+
+def _apply_corrections(draft: Draft) -> None:
+    """Where the restored tables knew other corrections, run their stages on them, as a night without feeds would."""
+    state = draft.state
+    stages = [stage for stage in STAGES if stage.name in state.stages and not stage.reads_files]
+    if all(state.stages[stage.name].corrections == state.corrections_digest(stage.corrections) for stage in stages):
+        return
+    night = Draft(draft.warehouse, draft.settings, draft.progress)
+    night.stored, night.state, night.summary = draft.current, state, draft.summary
+    run_stages(night, stages, ProductDiff())
+    for name, table in {name: night.require(name) for name in night.tables.keys() - _OUTLIVE_A_ROLLBACK}.items():
+        draft.dropped.discard(name)
+        draft.put(name, table, is_cheap=True)
 
 
 def require_kept(warehouse: Warehouse, target: Run) -> None:

@@ -22,6 +22,7 @@ class FeedSummary:
     merged: int
     problems: dict[str, int]
     notes: list[str]
+    unchanged: bool = False  # its bytes and settings were those of the last run, so it was not parsed
 
     @classmethod
     def of(cls, report: FeedReport) -> "FeedSummary":
@@ -32,7 +33,9 @@ class FeedSummary:
         others = {"rejected": self.rejected, "skipped": self.skipped, "repeats merged": self.merged}
         parts = [f"{self.products:,} products", *(f"{count:,} {what}" for what, count in others.items() if count)]
         remarks = [*(f"{problem}: {count:,}" for problem, count in self.problems.items()), *self.notes]
-        return f"{self.rows:,} rows: {', '.join(parts)}" + (f" ({'; '.join(remarks)})" if remarks else "")
+        return f"{self.rows:,} rows{', as before' * self.unchanged}: {', '.join(parts)}" + (
+            f" ({'; '.join(remarks)})" if remarks else ""
+        )
 
     @property
     def name(self) -> str:
@@ -77,13 +80,16 @@ class RunSummary:
     age_days: dict[str, float] = field(default_factory=dict)  # since each provider's feed last went in
     changes: dict[str, int] = field(default_factory=dict)  # this run's rows in `changes`, by kind
     stages: dict[str, StageSummary] = field(default_factory=dict)
-    seconds: dict[str, float] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    seconds: dict[str, float] = field(default_factory=dict)  # of each step; stages run side by side
+    elapsed: float = 0.0  # seconds for the whole run
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "RunSummary":
         feeds, held = [FeedSummary(**feed) for feed in stored["feeds"]], [Held(**feed) for feed in stored["held"]]
         stages = {name: StageSummary(**stage) for name, stage in stored["stages"].items()}
-        return replace(cls(**stored), feeds=feeds, held=held, stages=stages)
+        elapsed = {"elapsed": sum(stored["seconds"].values())}  # format 1 ran one step at a time
+        return replace(cls(**elapsed | stored), feeds=feeds, held=held, stages=stages)
 
     def headline(self) -> str:
         changes = ", ".join(f"{count:,} {kind}" for kind, count in self.changes.items()) or "nothing"
@@ -95,8 +101,9 @@ class RunSummary:
         lines = [(feed.name, str(feed)) for feed in self._feed_lines()]
         lines += [("HELD", str(feed)) for feed in self.held]
         lines += [("changes", self.headline()), *((name, str(stage)) for name, stage in self.stages.items())]
+        lines += [("note", note) for note in self.notes]
         width = max(len(name) for name, _ in lines)
-        head = f"{title}: {self.products:,} products in {self.warehouse} ({sum(self.seconds.values()):.0f} s)"
+        head = f"{title}: {self.products:,} products in {self.warehouse} ({self.elapsed:.0f} s)"
         return "\n".join([head, *(f"  {name:{width}}  {text}" for name, text in lines)])
 
     def _feed_lines(self) -> list[FeedSummary]:

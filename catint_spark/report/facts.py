@@ -9,9 +9,9 @@ from pyspark.sql import functions as F
 
 from catint_spark.attributes.comparison import compare
 from catint_spark.compute.platform import materialize
-from catint_spark.products import is_master, key_hash
-from catint_spark.results import CORRECTION, SIDES, Results, price_text, with_sides
-from catint_spark.schema import KEY, PATH_SEPARATOR
+from catint_spark.products import is_master, key_hash, with_sides
+from catint_spark.results import Results, price_text
+from catint_spark.schema import CORRECTION, KEY, PATH_SEPARATOR, SIDES
 from catint_spark.settings.attributes import MIN_PRODUCTS
 from catint_spark.taxonomy import lineage
 

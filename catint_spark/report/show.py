@@ -13,9 +13,9 @@ from catint_spark.compute.frames import arrow_schema, map_batches
 from catint_spark.errors import UserError
 from catint_spark.pipeline import Pipeline
 from catint_spark.products import is_master
-from catint_spark.results import CORRECTION, Results, price_text
+from catint_spark.results import Results, price_text
 from catint_spark.review.store import CORRECTIONS, OVERRULED
-from catint_spark.schema import KEY
+from catint_spark.schema import CORRECTION, KEY
 from catint_spark.text.words import words_of
 from catint_spark.warehouse import Warehouse
 

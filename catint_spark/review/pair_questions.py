@@ -3,11 +3,12 @@
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from catint_spark.results import SIDES, Results, with_sides
+from catint_spark.products import with_sides
+from catint_spark.results import Results
 from catint_spark.review.answers import NO, PAIR
 from catint_spark.review.question import Question
 from catint_spark.review.store import CORRECTIONS
-from catint_spark.schema import KEY
+from catint_spark.schema import KEY, SIDES
 
 
 def pair_questions(results: Results, offers: DataFrame, limit: int) -> list[Question]:

@@ -25,11 +25,29 @@ def _texts(spark: SparkSession, name: str, values: list) -> DataFrame:
     return F.broadcast(from_columns(spark, {name: values}, pa.schema([(name, pa.string())])))
 
 
-def news(answers: Sequence[Answer], source: str, stored: DataFrame | None, overruled: DataFrame | None) -> list[Answer]:
+def without_lapsed(rows: DataFrame, reused: DataFrame | None) -> DataFrame:
+    """Without the answers whose `run_id` says that they were about another product with the same id."""
+    if reused is None:
+        return rows
+    spans = reused.select(F.col("provider").alias("by"), F.col("product_id").alias("id"), F.inline("lapsed"))
+    is_within = (F.col("run_id") >= F.col("since")) & (F.col("run_id") < F.col("until"))
+    for provider, product_id in [KEY, ("other_provider", "other_id")][: 1 + ("other_id" in rows.columns)]:
+        is_named = (F.col("by") == F.col(provider)) & (F.col("id") == F.col(product_id))
+        rows = rows.join(spans, is_named & is_within, "left_anti")
+    return rows
+
+
+def news(
+    answers: Sequence[Answer],
+    source: str,
+    stored: DataFrame | None,
+    overruled: DataFrame | None,
+    reused: DataFrame | None = None,
+) -> list[Answer]:
     """The answers that differ from the stored ones.
 
     A repeated answer is none, so one file can be given every night. Only from another file does it
-    bring back a correction that an edit of the master has overruled.
+    bring back a correction that an edit of the master has overruled, or that lapsed with its product.
     """
     if stored is None or not answers:
         return list(answers)
@@ -40,6 +58,8 @@ def news(answers: Sequence[Answer], source: str, stored: DataFrame | None, overr
         is_edit = (F.col("by") == F.col("provider")) & (F.col("id") == F.col("product_id"))
         is_later = F.col("column").eqNullSafe(F.col("attribute")) & (F.col("edited") > F.col("run_id"))
         standing = standing.join(edits, is_edit & is_later & (F.col("source") != source), "left_anti")
+    if reused is not None:
+        standing = without_lapsed(standing, reused).union(standing.where(F.col("source") == source))
     known = {row.subject: answer_of(row) for row in standing.collect()}
     return [a for a in answers if a.subject not in known or not a.says_the_same(known[a.subject])]
 

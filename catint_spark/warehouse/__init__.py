@@ -4,35 +4,29 @@ No transaction spans Delta tables. So a run commits `runs` last, with each table
 use those versions; and the next run undoes whatever an unfinished one left.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import uuid
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cached_property
-from typing import TypeVar
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from catint_spark.compute.platform import cores, default_setting, is_one_machine
+from catint_spark.compute.frames import BROADCAST_ROWS
+from catint_spark.compute.patch import Patch
+from catint_spark.compute.platform import cores, default_setting, is_one_machine, lazy_checkpoints
 from catint_spark.engine.checks import require_delta, require_package
 from catint_spark.errors import UserError, suggestion
+from catint_spark.failures import first_line, storage_failures
 from catint_spark.warehouse.lock import Confirm, hold_lock
 from catint_spark.warehouse.places import locate
 from catint_spark.warehouse.runs import FORMAT, RUN, RUNS, Run
+from catint_spark.warehouse.writers import FILE_RETENTION, PROPERTIES, SIGNATURE, Change, write_tables
 
-T = TypeVar("T")
-
-SIGNATURE = "catint"  # on every commit of ours
-_UPKEEP = ("OPTIMIZE", "VACUUM", "SET TBLPROPERTIES")  # operations that leave the rows as they are
-_FILE_RETENTION = "delta.deletedFileRetentionDuration"
-_PROPERTIES = {
-    "delta.enableDeletionVectors": "false",  # on by default on Databricks, and they lock out other readers
-    # Statistics are a third of a write's time. Files differ only in a log's first column, `run_id`, so no other helps.
-    "delta.dataSkippingNumIndexedCols": "1",
-    # Delta refuses to read a version whose commit is older than these, even if a quiet table has had no other since.
-    _FILE_RETENTION: "interval 3650 days",
-    "delta.logRetentionDuration": "interval 3650 days",
-}
+# Operations that leave the rows as they are.
+_UPKEEP = ("OPTIMIZE", "VACUUM", "SET TBLPROPERTIES", "UNSET TBLPROPERTIES", "CHANGE COLUMN", "COMPUTE STATS")
+_CHECKPOINT_INTERVAL = "delta.checkpointInterval"
 
 
 class Warehouse:
@@ -82,7 +76,7 @@ class Warehouse:
             return None
         key = (table, run.versions[table])
         if key not in self._frames:
-            self._frames[key] = self.place.as_of(*key)
+            self._frames[key] = self.place.as_of(table, self._after_upkeep(*key))
         return self._frames[key]
 
     def require(self, table: str) -> DataFrame:
@@ -96,91 +90,92 @@ class Warehouse:
     @contextmanager
     def session(self) -> Iterator[None]:
         """Hold the lock, and give results a place to wait that survives the loss of an executor."""
-        if is_one_machine(self.spark):
-            with hold_lock(self.place) as self._confirm:
-                yield
-        else:
-            require_package(self.spark)
-            with hold_lock(self.place) as self._confirm, self.place.as_scratch("run", self._confirm):
-                yield
-
-    def write(self, replaced: Mapping[str, DataFrame], appended: Mapping[str, DataFrame]) -> dict[str, int]:
-        """Write tables side by side. Returns every table's version, for `finish`."""
-        stored = self.last.versions if self.last else {}
-        left_over = self._side_by_side(self._is_left_over, (replaced.keys() | appended.keys()) - stored.keys())
-        self._confirm()
-        # An overwrite needs no undoing first.
-        versions = self._side_by_side(lambda table: self._undo(table, stored[table]), stored.keys() - replaced.keys())
-
-        def save(table: str) -> int:
-            if table in stored:
-                mode = "append" if table in appended else "overwrite"
+        with storage_failures():
+            if is_one_machine(self.spark):
+                with hold_lock(self.place) as self._confirm, lazy_checkpoints():
+                    yield
             else:
-                mode = "overwrite" if left_over[table] else self.place.creating_mode
-            return self._save({**appended, **replaced}[table], table, mode)
+                require_package(self.spark)
+                with hold_lock(self.place) as self._confirm:
+                    self.place.clear_scratch(["run"])  # what runs that died have left
+                    with self.place.as_scratch(["run", uuid.uuid4().hex[:8]]):
+                        yield
 
-        return versions | self._side_by_side(save, [*replaced, *appended])
-
-    def tidy(self, tables: Iterable[str], compacted: Iterable[str], keep_days: int) -> dict[str, int]:
-        """Join small files, and delete those that no run of the last `keep_days` needs. Returns the new versions."""
-        compacted = {*compacted, RUNS}
-
-        def tidy_table(table: str) -> int:
-            name = self.place.sql_name(table)
-            if table in compacted:
-                self.spark.sql(f"OPTIMIZE {name}")
-            self._retain_files(table, f"interval {keep_days + 1} days")
-            try:
-                self.spark.sql(f"VACUUM {name}")
-            finally:
-                self._retain_files(table, _PROPERTIES[_FILE_RETENTION])
-            return self.place.version(table)
-
-        # VACUUM lists a table's files in this many tasks, 10,000 by default, however small the table is.
-        with default_setting(self.spark, "spark.sql.sources.parallelPartitionDiscovery.parallelism", cores(self.spark)):
-            tidy_table(RUNS)
-            return self._side_by_side(tidy_table, tables)
+    def write(self, tables: Mapping[str, DataFrame | Patch], large_providers: Sequence[str] = ()) -> dict[str, int]:
+        """Write tables, and undo what an unfinished run wrote to the others. Returns every table's version."""
+        versions = self.last.versions if self.last else {}
+        with self._threads() as threads:
+            list(threads.map(self._require_ours, tables.keys() - versions.keys()))
+            stored = dict(zip(versions, threads.map(self._after_upkeep, versions, versions.values()), strict=True))
+        changes: dict[str, Change] = dict.fromkeys(stored)
+        changes |= {name: self._as_written(name, table) for name, table in tables.items()}
+        self._confirm()
+        return write_tables(self.place, changes, stored, large_providers)
 
     def finish(self, run: Run) -> None:
         """The commit that makes the run count."""
         self._confirm()
-        self._save(run.to_frame(self.spark), RUNS, "append")
+        stored = {RUNS: self.place.version(RUNS)} if self.place.exists(RUNS) else {}
+        write_tables(self.place, {RUNS: Patch(run.to_frame(self.spark))}, stored)
         self.last = run
 
-    def _retain_files(self, table: str, interval: str) -> None:
+    def tidy(self, tables: Iterable[str], compacted: Collection[str], keep_days: int) -> dict[str, str]:
+        """Join small files, and delete those that no run of the last `keep_days` needs.
+
+        Returns the cause for each table where that was refused, which harms no run.
+        """
+
+        def tidy_table(table: str) -> str | None:
+            name = self.place.sql_name(table)
+            try:
+                if table in (*compacted, RUNS):
+                    self.spark.sql(f"OPTIMIZE {name}")
+                # This commit also gets a checkpoint, which keeps the log quick to read.
+                self._set(table, {FILE_RETENTION: f"interval {keep_days + 1} days", _CHECKPOINT_INTERVAL: "1"})
+                try:
+                    self.spark.sql(f"VACUUM {name}")
+                finally:
+                    self._set(table, {_CHECKPOINT_INTERVAL: "10"})
+            except Exception as error:  # each platform refuses in its own way
+                return first_line(error)
+            return None
+
+        names = [RUNS, *tables]
+        # VACUUM lists a table's files in this many tasks, 10,000 by default, however small the table is.
+        listing = "spark.sql.sources.parallelPartitionDiscovery.parallelism"
+        with default_setting(self.spark, listing, cores(self.spark)), self._threads() as threads:
+            return {name: cause for name, cause in zip(names, threads.map(tidy_table, names), strict=True) if cause}
+
+    def _set(self, table: str, properties: dict[str, str]) -> None:
         # Delta checks the two retentions against each other within one statement, so all are given.
-        pairs = (f"'{key}' = '{value}'" for key, value in (_PROPERTIES | {_FILE_RETENTION: interval}).items())
+        pairs = (f"'{key}' = '{value}'" for key, value in (PROPERTIES | properties).items())
         self.spark.sql(f"ALTER TABLE {self.place.sql_name(table)} SET TBLPROPERTIES ({', '.join(pairs)})")
 
-    def _save(self, frame: DataFrame, table: str, mode: str) -> int:
-        options = _PROPERTIES | ({"overwriteSchema": "true"} if mode == "overwrite" else {})
-        # Types that came through Spark Connect name their collation, which other Delta readers refuse.
-        plain = frame.select(*(F.col(field.name).cast(field.dataType.simpleString()) for field in frame.schema))
-        self.place.save(plain.write.format("delta").mode(mode).options(userMetadata=SIGNATURE, **options), table)
-        return self.place.version(table)
+    def _after_upkeep(self, table: str, version: int) -> int:
+        """The newest version with the same rows. After an OPTIMIZE and a VACUUM, only that one has its files."""
+        for commit in self.place.commits_after(table, version):
+            if not commit.operation.startswith(_UPKEEP):
+                break
+            version = commit.version
+        return version
 
-    def _undo(self, table: str, version: int) -> int:
-        newest = self.place.version(table)
-        if newest == version:
-            return version
-        if all(commit.operation.startswith(_UPKEEP) for commit in self.place.commits(table, newest - version)):
-            return newest
-        self.spark.sql(f"RESTORE TABLE {self.place.sql_name(table)} TO VERSION AS OF {version}").collect()
-        return self.place.version(table)
+    def _as_written(self, name: str, table: DataFrame | Patch) -> DataFrame | Patch:
+        """A patch becomes the whole table if it is too large for one task, or changes the columns."""
+        if not isinstance(table, Patch) or (stored := self.read(name)) is None:
+            return table
+        if sorted(table.rows.dtypes) != sorted(stored.dtypes) or table.size > BROADCAST_ROWS:
+            return table.applied_to(stored)
+        return Patch(table.rows.select(*stored.columns), table.deleted, table.size)
 
-    def _is_left_over(self, table: str) -> bool:
+    def _require_ours(self, table: str) -> None:
         """A table that no finished run names is an unfinished run's, or somebody else's."""
-        exists = self.place.exists(table)
-        if exists and not any(commit.note == SIGNATURE for commit in self.place.commits(table, 100)):
+        if self.place.exists(table) and all(commit.note != SIGNATURE for commit in self.place.commits(table, 100)):
             raise self._foreign(table)
-        return exists
 
     def _foreign(self, table: str) -> UserError:
         return UserError(
             f"{self.place.name} has a table {table} that catint did not write. Choose another --warehouse."
         )
 
-    def _side_by_side(self, work: Callable[[str], T], tables: Iterable[str]) -> dict[str, T]:
-        tables = list(tables)
-        with ThreadPoolExecutor(min(cores(self.spark) + 2, 8)) as threads:
-            return dict(zip(tables, threads.map(work, tables), strict=True))
+    def _threads(self) -> ThreadPoolExecutor:
+        return ThreadPoolExecutor(min(cores(self.spark) + 2, 8))

@@ -14,7 +14,7 @@ from py4j.protocol import Py4JError
 from pyspark.errors import PySparkException
 
 from catint_spark.errors import UserError
-from catint_spark.source import without_secrets
+from catint_spark.failures import first_line
 from catint_spark.warehouse.places import LocalFolder, Place
 
 LEASE = "catint_lease"
@@ -106,7 +106,7 @@ class Lease:
             self._wait_for_release()
             self._renew()
         except (PySparkException, Py4JError) as error:
-            cause = without_secrets(str(getattr(error, "java_exception", error)).strip().splitlines()[0])
+            cause = first_line(error)
             if re.search("Concurrent|MetadataChanged|ProtocolChanged", cause + type(error).__name__):
                 raise _busy(self.place.name) from None
             raise UserError(

@@ -5,11 +5,12 @@ import re
 import shutil
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, DataFrameReader, DataFrameWriter, SparkSession
@@ -18,8 +19,9 @@ from pyspark.sql.types import StructType
 
 from catint_spark.compute.platform import is_one_machine, scratch_space
 from catint_spark.errors import UserError
+from catint_spark.failures import files_gone
 from catint_spark.source import as_glob, without_secrets
-from catint_spark.warehouse.log import plain_version
+from catint_spark.warehouse import log
 
 SCRATCH = "_scratch"
 
@@ -53,22 +55,26 @@ class Place(ABC):
     @abstractmethod
     def save(self, writer: DataFrameWriter, table: str) -> None: ...
 
-    @abstractmethod
-    def scratch(self, frame: DataFrame, owner: str, number: int) -> DataFrame:
-        """Store a result for the length of a run."""
+    def overwrite_rows(self, writer: DataFrameWriter, table: str) -> None:
+        """Replace the rows of a table, and keep its comments and properties."""
+        self.save(writer, table)
 
     @abstractmethod
-    def clear_scratch(self, owner: str) -> None: ...
+    def scratch(self, frame: DataFrame, owner: Sequence[str], number: int) -> DataFrame:
+        """Store a result for the length of a run. `owner` is a path of names."""
+
+    @abstractmethod
+    def clear_scratch(self, owner: Sequence[str]) -> None:
+        """Delete the results of this owner, and of those below it."""
 
     @contextmanager
-    def as_scratch(self, owner: str, confirm_lock: Callable[[], None] = lambda: None) -> Iterator[None]:
+    def as_scratch(self, owner: Sequence[str]) -> Iterator[None]:
         """Within this block, materialized results wait here. They are deleted at its end."""
         numbers = count()
         try:
             with scratch_space(lambda frame: self.scratch(frame, owner, next(numbers))):
                 yield
         finally:
-            confirm_lock()
             self.clear_scratch(owner)
 
     def commits(self, table: str, last: int) -> list[Commit]:
@@ -76,6 +82,12 @@ class Place(ABC):
         history = self.spark.sql(f"DESCRIBE HISTORY {self.sql_name(table)} LIMIT {last}")
         rows = history.select("version", "operation", "userMetadata").collect()
         return [Commit(row.version, row.operation, row.userMetadata or "") for row in rows]
+
+    def commits_after(self, table: str, version: int) -> Iterator[Commit]:
+        """The oldest first."""
+        if (later := self.version(table) - version) > 0:
+            commits = self.commits(table, later)[::-1]
+            yield from commits if commits[0].version == version + 1 else ()  # somebody may have committed meanwhile
 
     def version(self, table: str) -> int:
         return self.commits(table, 1)[0].version
@@ -110,14 +122,14 @@ class Folder(Place):
     def save(self, writer: DataFrameWriter, table: str) -> None:
         writer.save(self.path(table))
 
-    def scratch(self, frame: DataFrame, owner: str, number: int) -> DataFrame:
-        path = self.path(f"{SCRATCH}/{owner}/{number}")
+    def scratch(self, frame: DataFrame, owner: Sequence[str], number: int) -> DataFrame:
+        path = self.path("/".join([SCRATCH, *owner, str(number)]))
         frame.write.mode("overwrite").parquet(path)
         return self.spark.read.schema(frame.schema).parquet(path)
 
-    def clear_scratch(self, owner: str) -> None:
+    def clear_scratch(self, owner: Sequence[str]) -> None:
         # An overwrite is the one way to delete files through the DataFrame API.
-        self.spark.range(0).write.mode("overwrite").parquet(self.path(f"{SCRATCH}/{owner}"))
+        self.spark.range(0).write.mode("overwrite").parquet(self.path("/".join([SCRATCH, *owner])))
 
 
 class LocalFolder(Folder):
@@ -137,23 +149,34 @@ class LocalFolder(Folder):
         return self.version(table) >= 0
 
     def version(self, table: str) -> int:
-        commits = (self.root / table / "_delta_log").glob("[0-9]" * 20 + ".json")
-        return max((int(commit.stem) for commit in commits), default=-1)
+        return log.newest_version(self.root / table)
+
+    def commits_after(self, table: str, version: int) -> Iterator[Commit]:
+        for later in range(version + 1, self.version(table) + 1):
+            try:
+                actions = log.actions(self.root / table, later)
+            except FileNotFoundError:
+                return
+            info = next((action["commitInfo"] for action in actions if "commitInfo" in action), {})
+            yield Commit(later, info.get("operation", ""), info.get("userMetadata") or "")
 
     def as_of(self, table: str, version: int) -> DataFrame:
-        if (plain := plain_version(self.root / table, version)) is None:
+        snapshot = log.snapshot(self.root / table, version)
+        if snapshot is None or not snapshot.is_readable:
             return super().as_of(table, version)
-        schema = StructType.fromJson(plain.schema)
-        if not plain.files:
+        schema, files = StructType.fromJson(snapshot.schema), [self.root / table / unquote(f) for f in snapshot.files]
+        if not all(map(Path.exists, files)):
+            raise files_gone(f"version {version} of {self.root / table}")
+        if not files:
             return self.spark.range(0).select(*(F.lit(None).cast(field.dataType).alias(field.name) for field in schema))
-        return self.spark.read.schema(schema).parquet(*(f"file:{as_glob(str(file))}" for file in plain.files))
+        return self.spark.read.schema(schema).parquet(*(f"file:{as_glob(str(file))}" for file in files))
 
     def newest(self, table: str) -> DataFrame:
         return self.as_of(table, self.version(table))
 
-    def clear_scratch(self, owner: str) -> None:
+    def clear_scratch(self, owner: Sequence[str]) -> None:
         with suppress(FileNotFoundError):
-            shutil.rmtree(self.root / SCRATCH / owner)
+            shutil.rmtree(self.root.joinpath(SCRATCH, *owner))
 
 
 class Schema(Place):
@@ -177,13 +200,17 @@ class Schema(Place):
     def save(self, writer: DataFrameWriter, table: str) -> None:
         writer.saveAsTable(self.sql_name(table))
 
-    def scratch(self, frame: DataFrame, owner: str, number: int) -> DataFrame:
-        table = f"catint{SCRATCH}_{owner}_{number}"
+    def overwrite_rows(self, writer: DataFrameWriter, table: str) -> None:
+        writer.insertInto(self.sql_name(table))
+
+    def scratch(self, frame: DataFrame, owner: Sequence[str], number: int) -> DataFrame:
+        table = "_".join([f"catint{SCRATCH}", *owner, str(number)])
         self.save(frame.write.format("delta").mode("overwrite").option("overwriteSchema", "true"), table)
         return self.spark.table(self.sql_name(table))
 
-    def clear_scratch(self, owner: str) -> None:
-        for row in self.spark.sql(f"SHOW TABLES IN {quoted(*self.parts)} LIKE 'catint{SCRATCH}_{owner}_*'").collect():
+    def clear_scratch(self, owner: Sequence[str]) -> None:
+        pattern = "_".join([f"catint{SCRATCH}", *owner, "*"])
+        for row in self.spark.sql(f"SHOW TABLES IN {quoted(*self.parts)} LIKE '{pattern}'").collect():
             self.spark.sql(f"DROP TABLE IF EXISTS {self.sql_name(row.tableName)}")
 
 
@@ -202,4 +229,4 @@ def locate(spark: SparkSession, name: str) -> Place:
 
 def scratch(spark: SparkSession, name: str) -> AbstractContextManager[None]:
     """A folder or schema where estimators keep their intermediate results, on a platform with no checkpoints."""
-    return locate(spark, name).as_scratch(uuid.uuid4().hex[:8])
+    return locate(spark, name).as_scratch([uuid.uuid4().hex[:8]])

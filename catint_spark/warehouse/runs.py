@@ -10,7 +10,7 @@ from pyspark.sql import DataFrame, Row, SparkSession
 
 from catint_spark.compute.frames import from_columns
 
-FORMAT = 1
+FORMAT = 2
 RUNS = "runs"
 RUN = pa.schema(
     [

@@ -9,6 +9,7 @@ from catint_spark.compute.platform import materialize
 from catint_spark.errors import UserError
 from catint_spark.schema import KEY
 from catint_spark.stage import Changes
+from tests.shop import applied
 
 COLUMNS = ("Target Audience", "Color")
 WORDS = {"Men": "gents", "Women": "ladies"}
@@ -91,7 +92,7 @@ def test_an_update_answers_for_the_changes_and_extends_the_trend(spark, products
     catalog = catalog_of(
         products, fitted | {"categories": categories, "products": products_of(FEED)}, 2, columns=COLUMNS
     )
-    tables = stage.update(catalog, Changes(products_of(fresh), stale, 3)).tables
+    tables = applied(stage.update(catalog, Changes(products_of(fresh), stale, 3)), fitted)
     assert values(tables["attributes"]) == {key: row for key, row in found.items() if key[0] != "novel"} | {
         ("new", "Target Audience"): ("Women", "inferred", "model"),
         ("new", "Color"): ("Grey", "inferred", "model"),

@@ -8,6 +8,7 @@ from catint_spark.settings import Settings
 from catint_spark.settings.cluster import ClusterSettings
 from catint_spark.stage import Catalog, Changes
 from tests.kinds import frame_of
+from tests.shop import applied
 
 
 def test_a_changed_product_moves_to_a_stored_cluster_and_the_measures_show_it(spark):
@@ -20,7 +21,7 @@ def test_a_changed_product_moves_to_a_stored_cluster_and_the_measures_show_it(sp
     before = {row.product_id: row.cluster_id for row in tables["clusters"].collect()}
 
     fresh = products.where(F.col("product_id") == "kettle 0").withColumn("title", F.lit("Acme tall lamp"))
-    tables |= stage.update(catalog, Changes(fresh, fresh.select(*KEY), 1)).tables
+    tables |= applied(stage.update(catalog, Changes(fresh, fresh.select(*KEY), 1)), tables)
     after = {row.product_id: row.cluster_id for row in tables["clusters"].collect()}
     assert after == before | {"kettle 0": before["lamp 0"]} != before
     assert stage.measures(catalog)["purity"] == pytest.approx(79 / 80)

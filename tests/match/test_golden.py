@@ -31,7 +31,9 @@ def golden(spark):
     products = as_products(spark.createDataFrame(OFFERS, ", ".join(f"{name} string" for name in COLUMNS)))
     entities = products.selectExpr("provider", "product_id", "product_id as entity_id")
     categories = spark.createDataFrame(CATEGORIES, ["provider", "product_id", "category", "decision", "safe_category"])
-    rows = golden_records(products, entities, categories, MatchSettings(provider_order=("first",))).collect()
+    rows = golden_records(
+        products.join(entities, ["provider", "product_id"]), categories, MatchSettings(provider_order=("first",)), 9
+    ).collect()
     return {row.entity_id: row for row in rows}
 
 

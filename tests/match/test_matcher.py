@@ -19,6 +19,7 @@ from catint_spark.match.resolve import NODE_COLUMNS
 from catint_spark.products import as_products
 from catint_spark.settings.match import MatchSettings
 from catint_spark.stage import Catalog, Changes
+from tests.shop import applied
 
 
 @pytest.fixture(scope="module")
@@ -57,13 +58,13 @@ def test_nights_of_changes_end_where_a_fresh_load_would(spark, offers, catalog):
     tables = {}
 
     def night(products, stale=None):
-        state = Catalog(spark, Settings(), products, 1_500, 0, {}, tables.get, tables.get)
+        state = Catalog(spark, Settings(), products, 1_500, 0, {}, tables.get, tables.get, 1 + len(tables))
         if stale is None:
             result = stage.fit(state)
         else:
             changes = Changes(products.where(stale), offers.where(stale).select("provider", "product_id"), 150)
             result = stage.update(state, changes)
-        tables.update({name: materialize(table) for name, table in result.tables.items()})
+        tables.update(applied(result, tables))
         return tables["entities"].toPandas()
 
     digit = F.substring("product_id", -1, 1)

@@ -11,7 +11,7 @@ import time
 import pytest
 
 from catint_spark import Pipeline
-from catint_spark.warehouse import Warehouse
+from catint_spark.warehouse import log
 from tests.shop import Shop, assert_same_tables, offers, versions, write_csv
 
 COMMITS = 9  # of the second night, `runs` included
@@ -58,7 +58,7 @@ def test_every_commit_is_a_point_below(nights):
 )
 def test_interrupted_after_a_commit(spark, nights, tmp_path, monkeypatch, commits):
     warehouse = shutil.copytree(nights[0], tmp_path / "warehouse")
-    save, allowed = Warehouse._save, threading.Semaphore(commits)
+    save, allowed = log.commit, threading.Semaphore(commits)
 
     def save_while_allowed(*arguments):
         if not allowed.acquire(blocking=False):
@@ -66,7 +66,7 @@ def test_interrupted_after_a_commit(spark, nights, tmp_path, monkeypatch, commit
         return save(*arguments)
 
     with monkeypatch.context() as patch, pytest.raises(Interrupted):
-        patch.setattr(Warehouse, "_save", save_while_allowed)
+        patch.setattr(log, "commit", save_while_allowed)
         Pipeline(warehouse, spark=spark).run(feeds={"acme": nights[1]}, stages="match")
 
     check_recovery(spark, nights, warehouse)

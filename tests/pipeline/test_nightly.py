@@ -3,6 +3,7 @@
 import csv
 
 from catint_spark.match.golden import golden_records
+from catint_spark.schema import KEY
 from catint_spark.settings.match import MatchSettings
 from tests.shop import RESULTS, Shop, assert_same_tables, offers, rows_of, versions, write_csv
 
@@ -22,7 +23,8 @@ def dealbarn(demo):
 
 def assert_golden_is_whole(pipeline):
     """A night rebuilds only some records, and must end where rebuilding all of them would."""
-    whole = golden_records(*map(pipeline.table, ["products", "entities", "categories"]), MatchSettings())
+    products, entities, categories = map(pipeline.table, ["products", "entities", "categories"])
+    whole = golden_records(products.join(entities, KEY), categories, MatchSettings(), 1_000)
     stored, rebuilt = ({row.entity_id: row for row in rows.collect()} for rows in (pipeline.table("golden"), whole))
     assert stored == rebuilt
 
@@ -86,8 +88,8 @@ def test_a_stage_that_was_left_out_catches_up_and_keeps_its_ids(demo, demo_copy,
 def test_an_edit_merges_and_a_product_that_comes_back_has_its_id(spark, tmp_path):
     shop, others = Shop(spark, tmp_path), offers(30)
     lamp, fan = {"id": "lamp", "title": "Lumo desk lamp LX-200"}, {"id": "fan", "title": "Breeza tower fan TF-9000"}
-    shop.night({"acme": [*others, lamp, fan], "bolt": [{"id": "b", "title": "Garden gnome"}]}, "match")
-    first, gnome = shop.by_id("entities", "entity_id"), shop.by_id("entities", "entity_id", "bolt")["b"]
+    shop.night({"acme": [*others, lamp, fan], "bolt": [{"id": "b", "title": "Desk lamp"}]}, "match")
+    first, plain = shop.by_id("entities", "entity_id"), shop.by_id("entities", "entity_id", "bolt")["b"]
 
     shop.night({"acme": [*others, lamp], "bolt": [lamp | {"id": "b"}]}, "match")
     summary = shop.night({"acme": [*others, lamp, fan]}, "match")
@@ -96,5 +98,5 @@ def test_an_edit_merges_and_a_product_that_comes_back_has_its_id(spark, tmp_path
     merged = shop.by_id("entities", "entity_id", "bolt")["b"]
     assert shop.by_id("entities", "entity_id") == first | {"lamp": merged}
     [change] = shop.rows("entity_changes")
-    assert {change["old_entity_id"], merged} == {gnome, first["lamp"]}
+    assert {change["old_entity_id"], merged} == {plain, first["lamp"]}
     assert sorted(row["offer_count"] for row in shop.rows("golden")) == [1] * 31 + [2]

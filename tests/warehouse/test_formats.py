@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 from catint_spark import Pipeline
+from catint_spark.pipeline.stages import STAGES
 from tests.shop import rows_of, write_csv
 
 
@@ -18,9 +19,15 @@ def test_a_warehouse_of_format_1_opens_whole_and_its_models_answer(spark, tmp_pa
         assert pipeline.table(table).count() == len(rows_of(pipeline.warehouse, table))
     title = next(row["title"] for row in rows_of(pipeline.warehouse, "products") if row["product_id"] == "M0368")
 
-    summary = pipeline.run(feeds=write_csv(tmp_path / "newcomer.csv", [{"id": "1", "title": title}]), dry_run=True)
+    entities = rows_of(pipeline.warehouse, "entities")
 
-    assert {stage.action for stage in summary.stages.values()} == {"updated"}
-    assert summary.stages["match"].facts["accepted"] >= 1
-    accepted = [each.stages["categorize"].facts["accepted"] for each in (pipeline.history()[0], summary)]
-    assert accepted[1] == accepted[0] + 1
+    summary = pipeline.run(feeds=write_csv(tmp_path / "newcomer.csv", [{"id": "1", "title": title}]))
+
+    actions = {name: stage.action for name, stage in summary.stages.items()}
+    kept = [stage.name for stage in STAGES if stage.code.VERSION == 1 and not stage.reads]
+    assert all(actions[name] == "updated" for name in kept)
+    assert all(stage.reason for stage in summary.stages.values() if stage.action != "updated")
+    now = {(row["provider"], row["product_id"]): row["entity_id"] for row in rows_of(pipeline.warehouse, "entities")}
+    assert now["newcomer", "1"] == now["master", "M0368"]
+    assert sum(now[row["provider"], row["product_id"]] == row["entity_id"] for row in entities) > 0.95 * len(entities)
+    assert [each.run_id for each in pipeline.history()] == [2, 1]

@@ -1,11 +1,14 @@
-import re
-from pathlib import Path
-
 import pytest
 from deltalake import DeltaTable
 
-from catint_spark.warehouse import Warehouse
-from catint_spark.warehouse.log import plain_version
+from catint_spark.compute.patch import Patch
+from catint_spark.warehouse import Warehouse, data_files
+from catint_spark.warehouse.log import snapshot
+from catint_spark.warehouse.places import Folder, LocalFolder
+from catint_spark.warehouse.writers import write_tables
+from tests.shop import rows_of
+
+ROW = "provider string, product_id string, tags array<string>, fields map<string,string>, price decimal(18,4)"
 
 
 def test_every_version_has_the_files_and_rows_that_delta_finds(spark, tmp_path):
@@ -20,29 +23,56 @@ def test_every_version_has_the_files_and_rows_that_delta_finds(spark, tmp_path):
     ]:
         spark.sql(statement).collect()
 
-    assert place.version("numbers") == 7
-    for version in range(8):
+    spark.sql(f"ALTER TABLE {name} SET TBLPROPERTIES ('delta.checkpointInterval' = '1')")
+    place.save(spark.range(1).write.format("delta").mode("append"), "numbers")
+
+    assert place.version("numbers") == 9
+    assert len(list(folder.glob("_delta_log/*.checkpoint.parquet"))) == 2
+    for version in range(10):
         oracle = DeltaTable(folder, version=version)
-        if version != 6:  # a restore writes no checksum file
-            assert sorted(plain_version(folder, version).files) == sorted(map(Path, oracle.file_uris()))
+        assert sorted(str(folder / file) for file in snapshot(folder, version).files) == sorted(oracle.file_uris())
         found = [row.id for row in place.as_of("numbers", version).collect()]
         assert sorted(found) == sorted(oracle.to_pyarrow_table()["id"].to_pylist())
 
 
-@pytest.mark.parametrize(
-    "damage",
-    [
-        Path.unlink,
-        lambda file: file.write_text(""),
-        lambda file: file.write_text(re.sub(r'"numFiles":\d+', '"numFiles":0', file.read_text())),
-    ],
-    ids=["missing", "empty", "stale"],
-)
-def test_a_version_without_a_sound_checksum_file_is_left_to_delta(spark, tmp_path, damage):
-    warehouse = Warehouse(spark, str(tmp_path))
-    warehouse.write({"numbers": spark.range(3)}, {})
-    [checksum] = (tmp_path / "numbers" / "_delta_log").glob("0*.crc")
-    damage(checksum)
+def frame(spark, *keys, tag="old"):
+    return spark.createDataFrame([(*key.split(), [tag], {"tag": tag}, None) for key in keys], ROW)
 
-    assert plain_version(tmp_path / "numbers", 0) is None
-    assert warehouse.place.as_of("numbers", 0).count() == 3
+
+def read_by_all(spark, folder):
+    """The rows, which Spark's Delta and an independent reader must agree on."""
+    by_spark = sorted(
+        (row.provider, row.product_id, *row.tags) for row in spark.read.format("delta").load(str(folder)).collect()
+    )
+    rows = rows_of(folder.parent, folder.name)
+    assert by_spark == sorted((row["provider"], row["product_id"], *row["tags"]) for row in rows)
+    assert all(row["fields"] == [("tag", *row["tags"])] for row in rows)
+    return [" ".join(row) for row in by_spark]
+
+
+@pytest.mark.parametrize("kind", [LocalFolder, Folder])
+def test_a_patch_spares_other_files_and_comments_outlive_every_write(spark, tmp_path, monkeypatch, kind):
+    monkeypatch.setattr(data_files, "SMALL_FILE_BYTES", 0)
+    local, folder = LocalFolder(spark, tmp_path), tmp_path / "rows"
+    place, name = local if kind is LocalFolder else Folder(spark, str(tmp_path)), local.sql_name("rows")
+    write_tables(local, {"rows": frame(spark, "a 1", "a 2", "b 1", "c 2").coalesce(1)}, {}, ["a", "b"])
+    spark.sql(f"ALTER TABLE {name} ALTER COLUMN price COMMENT 'Gross'")
+    write_tables(local, {"rows": Patch(frame(spark, "b 7"))}, {"rows": 1})  # a run that did not finish
+    deleted = frame(spark, "a 1", "c 1", "a 1").select("provider", "product_id")
+
+    versions = write_tables(place, {"rows": Patch(frame(spark, "a 1", "d 1", tag="new"), deleted)}, {"rows": 1})
+
+    assert read_by_all(spark, folder) == ["a 1 new", "a 2 old", "b 1 old", "c 2 old", "d 1 new"]
+    assert len(snapshot(folder, 0).files.keys() & snapshot(folder, versions["rows"]).files.keys()) == 2
+    for whole in (frame(spark, "e 1"), frame(spark, "e 1").selectExpr("*", "1 as more")):
+        versions = write_tables(place, {"rows": whole}, versions)
+        assert read_by_all(spark, folder) == ["e 1 old"]
+        assert spark.read.format("delta").load(str(folder)).schema["price"].metadata == {"comment": "Gross"}
+
+
+def test_a_table_with_a_constraint_is_left_to_delta_which_enforces_it(spark, tmp_path):
+    place = LocalFolder(spark, tmp_path)
+    write_tables(place, {"rows": frame(spark, "a 1")}, {})
+    spark.sql(f"ALTER TABLE {place.sql_name('rows')} ADD CONSTRAINT known CHECK (provider = 'a')")
+    with pytest.raises(Exception, match="CHECK constraint known"):
+        write_tables(place, {"rows": frame(spark, "b 1")}, {"rows": 1})

@@ -80,7 +80,7 @@ def test_a_table_that_was_quiet_for_months_survives_an_unfinished_run(spark, tmp
     for commit in shop.warehouse.glob("*/_delta_log/*.json"):
         os.utime(commit, (long_ago, long_ago))
     unfinished = Warehouse(spark, str(shop.warehouse))
-    unfinished.write({"products": unfinished.require("products").limit(0)}, {})
+    unfinished.write({"products": unfinished.require("products").limit(0)})
 
     assert shop.night({"acme": offers(2)}).changes == {}
     assert len(shop.rows("products")) == 2
@@ -89,7 +89,7 @@ def test_a_table_that_was_quiet_for_months_survives_an_unfinished_run(spark, tmp
 @pytest.mark.parametrize("folder", ["plain", "a [b] %20 *"])
 def test_a_table_reads_the_same_in_any_folder_and_under_column_mapping(spark, tmp_path, folder):
     warehouse, rows = Warehouse(spark, str(tmp_path / folder)), spark.range(3).toDF("number")
-    version = warehouse.write({"numbers": rows}, {})["numbers"]
+    version = warehouse.write({"numbers": rows})["numbers"]
     assert sorted(warehouse.place.as_of("numbers", version).collect()) == rows.collect()
 
     name = warehouse.place.sql_name("numbers")

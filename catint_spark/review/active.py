@@ -1,6 +1,6 @@
 """What the stored corrections say of each live product, once their ranks and the master's later edits are weighed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cached_property
 
 import pyarrow as pa
@@ -9,11 +9,11 @@ from pyspark.sql import functions as F
 
 from catint_spark.compute.frames import from_columns, union
 from catint_spark.compute.platform import materialize
-from catint_spark.products import breadcrumb, is_master, label
-from catint_spark.review.answers import ACCEPT, ATTRIBUTE, BREADCRUMB, CATEGORY, PROPOSAL, Answer
+from catint_spark.products import breadcrumb, label
+from catint_spark.review.answers import ACCEPT, ATTRIBUTE, BREADCRUMB, CATEGORY, DISMISS, PAIR, PROPOSAL, YES, Answer
 from catint_spark.review.proposals import MERGE, MISPLACED, Move, merged_away
-from catint_spark.review.store import CORRECTIONS, DECIDED, OVERRULED, answer_of
-from catint_spark.schema import KEY
+from catint_spark.review.store import CORRECTIONS, DECIDED, OVERRULED, answer_of, without_lapsed
+from catint_spark.schema import KEY, PAIR_KEY, REUSED_IDS
 from catint_spark.taxonomy import path_key
 
 Tables = Callable[[str], DataFrame | None]
@@ -22,19 +22,37 @@ REASONS = ("given for this product", "given for its breadcrumb", "an accepted pr
 _TARGETS = pa.schema([("of", pa.string()), ("value", pa.string()), ("run_id", pa.int64()), ("is_move", pa.bool_())])
 
 
-class Rulings:
-    def __init__(self, products: DataFrame, tables: Tables) -> None:
-        self.products, self.tables, self.spark = products, tables, products.sparkSession
+class ActiveCorrections:
+    """`stage.Corrections` for these products. `kinds` are those that have answers, as `store.digests` names them."""
+
+    def __init__(self, products: DataFrame, tables: Tables, kinds: Collection[str]) -> None:
+        self.products, self.tables, self.kinds, self.spark = products, tables, set(kinds), products.sparkSession
 
     def of_kind(self, kind: str) -> DataFrame:
         corrections = self.tables(CORRECTIONS)
         assert corrections is not None
-        return corrections.where(F.col("kind") == kind)
+        rows = corrections.where(F.col("kind") == kind)
+        return rows if kind in (BREADCRUMB, PROPOSAL) else without_lapsed(rows, self.tables(REUSED_IDS))
+
+    @cached_property
+    def pairs(self) -> DataFrame | None:
+        if PAIR not in self.kinds:
+            return None
+        answers = self.of_kind(PAIR).select(*KEY, "other_provider", "other_id", F.col("answer") == YES)
+        return answers.toDF(*PAIR_KEY, "same")
+
+    @cached_property
+    def proposals(self) -> tuple[DataFrame, DataFrame] | None:
+        if (members := self.tables(DECIDED)) is None or not self.kinds & {PROPOSAL, DISMISS}:
+            return None
+        as_proposed = [F.col(f"proposal_{name}").alias(name) for name in ("kind", "category", "name")]
+        is_accepted = (F.col("answer") == ACCEPT).alias("is_accepted")
+        return self.of_kind(PROPOSAL).select("proposal_id", is_accepted, *as_proposed), members
 
     @cached_property
     def accepted(self) -> list[tuple[Answer, int]]:
         """The accepted proposals with their runs, oldest first."""
-        if self.tables(DECIDED) is None:
+        if PROPOSAL not in self.kinds:
             return []
         rows = self.of_kind(PROPOSAL).where(F.col("answer") == ACCEPT).collect()
         return [(answer_of(row), row.run_id) for row in sorted(rows, key=lambda row: (row.run_id, row.subject))]
@@ -44,8 +62,11 @@ class Rulings:
         return merged_away(self.accepted)
 
     @property
-    def made(self) -> set[str]:
-        """The categories that accepted proposals lead to."""
+    def merged_categories(self) -> set[str]:
+        return set(self.merged)
+
+    @property
+    def added_categories(self) -> set[str]:
         return {self._destination(answer) for answer, _ in self.accepted}
 
     def _destination(self, proposal: Answer) -> str:
@@ -54,15 +75,17 @@ class Rulings:
         return self.merged[target].target if target in self.merged else target
 
     @cached_property
-    def labels(self) -> DataFrame:
-        """The key, `value`, `reason`, and `rule`, which is equal for the products of one correction."""
-        given = self.of_kind(CATEGORY).join(self.products, KEY, "left_semi")
-        crumbs = self.of_kind(BREADCRUMB).drop("product_id")
-        under = self.products.select(*KEY, breadcrumb().alias("breadcrumb")).join(
-            F.broadcast(crumbs), ["provider", "breadcrumb"], "inner"
-        )
-        parts = [_ranked(rows, rank, F.col("answer"), F.col("subject")) for rank, rows in enumerate([given, under])]
-        ranked = union(parts + self._proposed())
+    def labels(self) -> DataFrame | None:
+        parts, answer = self._proposed(), (F.col("answer"), F.col("subject"))
+        if CATEGORY in self.kinds:
+            parts.append(_ranked(self.of_kind(CATEGORY).join(self.products, KEY, "left_semi"), 0, *answer))
+        if BREADCRUMB in self.kinds:
+            crumbs = F.broadcast(self.of_kind(BREADCRUMB).drop("product_id"))
+            under = self.products.select(*KEY, breadcrumb().alias("breadcrumb"))
+            parts.append(_ranked(under.join(crumbs, ["provider", "breadcrumb"], "inner"), 1, *answer))
+        if not parts:
+            return None
+        ranked = union(parts)
         standing = self._standing(ranked.withColumn("attribute", F.lit(None).cast("string")))
         best = F.min(F.struct("rank", -F.col("run_id"), "late", "value", "rule")).alias("best")
         reason = F.array(*map(F.lit, REASONS))[F.col("best.rank")].alias("reason")
@@ -70,29 +93,26 @@ class Rulings:
 
     @cached_property
     def categories(self) -> list[str]:
-        """Those that some product is corrected to."""
-        return sorted(row.value for row in self.labels.select("value").distinct().collect())
+        values = [] if self.labels is None else self.labels.select("value").distinct().collect()
+        return sorted(row.value for row in values)
 
     @cached_property
-    def attributes(self) -> DataFrame:
-        """The key, `attribute` as it is named in `fields`, and `value`."""
+    def attributes(self) -> DataFrame | None:
+        if ATTRIBUTE not in self.kinds:
+            return None
         given = self._standing(self.of_kind(ATTRIBUTE).join(self.products, KEY, "left_semi"))
         return materialize(given.select(*KEY, "attribute", F.col("answer").alias("value")))
 
-    def overruled_by_edits(self, before: DataFrame) -> DataFrame:
-        """The standing corrections that the master has come to contradict since it was `before`."""
-        names = [row.attribute for row in self.of_kind(ATTRIBUTE).select("attribute").distinct().collect()]
-        cells = [("", F.col("category")), *((name, F.col("fields")[name]) for name in names)]
-        entries = [F.struct(F.lit(name).alias("attribute"), cell.alias("cell")) for name, cell in cells]
-
-        def by_cell(products: DataFrame, value: str) -> DataFrame:
-            rows = products.where(is_master()).select(*KEY, F.inline(F.array(*entries)))
-            return rows.withColumnRenamed("cell", value)
-
-        ruled = self.labels.select(*KEY, F.lit("").alias("attribute"), "value")
-        ruled = ruled.unionByName(self.attributes) if names else ruled
-        for products, value in [(before, "old"), (self.products, "master_value")]:
-            ruled = ruled.join(by_cell(products, value), [*KEY, "attribute"], "inner")
+    def overruled_by_edits(self, before: DataFrame) -> DataFrame | None:
+        """The standing corrections that these master products have come to contradict since they were `before`."""
+        labels = None if self.labels is None else self.labels.select(*KEY, F.lit("").alias("attribute"), "value")
+        if not (parts := [rows for rows in (labels, self.attributes) if rows is not None]):
+            return None
+        ruled = union(parts)
+        for products, name in [(before, "old"), (self.products, "master_value")]:
+            cell = F.when(F.col("attribute") == "", F.col("category")).otherwise(F.col("fields")[F.col("attribute")])
+            joined = ruled.join(products.select(*KEY, "category", "fields"), KEY, "inner")
+            ruled = joined.select(*ruled.columns, cell.alias(name))
         new = F.col("master_value")
         edited = ruled.where(~new.eqNullSafe(F.col("old")) & (new != F.col("value")))
         attribute = F.when(F.col("attribute") != "", F.col("attribute")).alias("attribute")
@@ -110,16 +130,17 @@ class Rulings:
         moves = {path_key(old): move for old, move in self.merged.items()}
         written = self.products.select(label()).dropna().distinct().collect() if moves else []
         by_label = [(old, *moves[path_key(old)], False) for (old,) in written if path_key(old) in moves]
-        moved = members.join(self.products, KEY, "left_semi").withColumnRenamed("proposal_id", "of")
-        labelled = self.products.select(*KEY, label().alias("of"))
-        return [
-            # Of two proposals in one run, the one that moves a product out of its category wins.
-            _ranked(
-                rows.join(self._small(targets), "of", "inner"), rank, F.col("value"), F.col("of"), ~F.col("is_move")
-            )
-            for rank, rows, targets in [(2, moved, by_member), (3, labelled, by_label)]
-            if targets
-        ]
+        parts = []
+        # Of two proposals in one run, the one that moves a product out of its category wins.
+        ranks = (F.col("value"), F.col("of"), ~F.col("is_move"))
+        if by_member:
+            moved = members.join(self.products, KEY, "left_semi").withColumnRenamed("proposal_id", "of")
+            moved = without_lapsed(moved.join(self._small(by_member), "of", "inner"), self.tables(REUSED_IDS))
+            parts.append(_ranked(moved, 2, *ranks))
+        if by_label:
+            labelled = self.products.select(*KEY, label().alias("of"))
+            parts.append(_ranked(labelled.join(self._small(by_label), "of", "inner"), 3, *ranks))
+        return parts
 
     def _small(self, targets: list) -> DataFrame:
         table = pa.Table.from_pylist([dict(zip(_TARGETS.names, row, strict=True)) for row in targets], _TARGETS)

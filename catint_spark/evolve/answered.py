@@ -5,22 +5,19 @@ from pyspark.sql import functions as F
 
 from catint_spark.evolve.proposals import SAME_SUBSTANCE
 from catint_spark.products import key_hash
-from catint_spark.review.answers import ACCEPT, DISMISS, PROPOSAL
-from catint_spark.review.proposals import MERGE, MISPLACED
-from catint_spark.review.rulings import Rulings
-from catint_spark.review.store import DECIDED
 from catint_spark.schema import KEY
 
 ID = "proposal_id"
 
 
-def open_proposals(proposals: DataFrame, members: DataFrame, rulings: Rulings) -> tuple[DataFrame, DataFrame]:
-    """Without those that have been answered, and those that repeat a dismissed one under another id."""
-    decided = rulings.tables(DECIDED)
-    assert decided is not None
-    as_proposed = [F.col(f"proposal_{name}").alias(name) for name in ("kind", "category", "name")]
-    answered = rulings.of_kind(PROPOSAL).select(ID, "answer", *as_proposed)
-    dismissed = answered.where(F.col("answer") == DISMISS)
+def open_proposals(
+    proposals: DataFrame, members: DataFrame, answered: DataFrame, decided: DataFrame
+) -> tuple[DataFrame, DataFrame]:
+    """Without those that have been answered, and those that repeat a dismissed one under another id.
+
+    `answered` and its members, `decided`, are as `Corrections.proposals` gives them.
+    """
+    dismissed = answered.where(~F.col("is_accepted"))
     renewed = _renewed(members, answered, decided)
     proposals, members = (_renamed(table, renewed) for table in (proposals, members))
     same_words = proposals.select(ID, _words()).join(dismissed.select(_words()), "words", "left_semi")
@@ -32,7 +29,7 @@ def open_proposals(proposals: DataFrame, members: DataFrame, rulings: Rulings) -
 
 def _renewed(members: DataFrame, answered: DataFrame, decided: DataFrame) -> DataFrame:
     """Other products may later be misplaced in the same way as accepted ones were. That is a new question."""
-    accepted = answered.where((F.col("kind") == MISPLACED) & (F.col("answer") == ACCEPT))
+    accepted = answered.where((F.col("kind") == "misplaced") & F.col("is_accepted"))
     again = members.join(accepted, ID, "left_semi").join(
         members.join(decided, [ID, *KEY], "left_semi"), ID, "left_anti"
     )
@@ -47,7 +44,7 @@ def _words() -> Column:
     """A merge is the same either way round."""
     sides = F.array("category", F.lower("name"))
     either_way = F.sort_array(F.array("category", "name"))
-    return F.to_json(F.struct("kind", F.when(F.col("kind") == MERGE, either_way).otherwise(sides))).alias("words")
+    return F.to_json(F.struct("kind", F.when(F.col("kind") == "merge", either_way).otherwise(sides))).alias("words")
 
 
 def _sized(proposals: DataFrame, members: DataFrame, name: str) -> DataFrame:

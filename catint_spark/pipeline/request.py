@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from catint_spark.errors import UserError, suggestion
+from catint_spark.pipeline.stages import NAMES
 from catint_spark.schema import MASTER
 from catint_spark.settings.feeds import ProviderSettings
 from catint_spark.source import Source, parse_source
-
-STAGES = ("match", "categorize", "attributes", "cluster", "evolve")  # in the order that they run
 
 
 @dataclass(frozen=True)
@@ -66,6 +65,6 @@ def _stages(names: str | Iterable[str] | None) -> tuple[str, ...] | None:
     if names is None:
         return None
     wanted = {name.strip().lower() for name in (names.split(",") if isinstance(names, str) else names)} - {""}
-    for name in wanted - set(STAGES):
-        raise UserError(f"There is no stage {name}.{suggestion(name, STAGES)} The stages are: {', '.join(STAGES)}.")
-    return tuple(name for name in STAGES if name in wanted)
+    for name in wanted - set(NAMES):
+        raise UserError(f"There is no stage {name}.{suggestion(name, NAMES)} The stages are: {', '.join(NAMES)}.")
+    return tuple(name for name in NAMES if name in wanted)

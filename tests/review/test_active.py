@@ -1,16 +1,13 @@
-from dataclasses import asdict
-
+import pyarrow as pa
 import pytest
 
-from catint_spark.categorize.estimator import Categorizer
+from catint_spark.categorize.corrections import amended_taxonomy, expecting_children
 from catint_spark.categorize.labels import reconcile
-from catint_spark.compute.models import model_table, read_model
+from catint_spark.evolve.answered import open_proposals
 from catint_spark.products import as_products
+from catint_spark.review.active import ActiveCorrections
 from catint_spark.review.answers import Answer
-from catint_spark.review.decided import open_proposals
-from catint_spark.review.rulings import Rulings
-from catint_spark.review.store import news, with_answers
-from catint_spark.review.taxonomy import amended, expecting_children
+from catint_spark.review.store import digests, news, with_answers
 
 MEMBERS = "proposal_id string, provider string, product_id string"
 OVERRULED = "provider string, product_id string, attribute string, run_id long"
@@ -19,6 +16,10 @@ OVERRULED = "provider string, product_id string, attribute string, run_id long"
 def proposal(proposal_id, kind, category, name, answer="accept", target=None):
     details = {"proposal_kind": kind, "proposal_category": category, "proposal_name": name}
     return Answer("proposal", answer, 2, proposal_id=proposal_id, target=target, **details)
+
+
+def active(products, tables):
+    return ActiveCorrections(products, tables.get, digests(tables["corrections"]))
 
 
 def members(spark, **ids):
@@ -44,7 +45,7 @@ def test_a_product_outranks_its_breadcrumb_then_a_proposal_and_a_later_edit_wins
         "decided_members": members(spark, split="abc"),
         "overruled": spark.createDataFrame([("master", "e", None, 3), ("master", "a", "fit", 3)], OVERRULED),
     }
-    labels = {row.product_id: row.value for row in Rulings(products, tables.get).labels.collect()}
+    labels = {row.product_id: row.value for row in active(products, tables).labels.collect()}
     assert labels == {"a": "Own", "b": "Shelved", "c": "Cups > Tall", "d": "Mugs"}
 
 
@@ -74,7 +75,7 @@ def test_a_dismissed_proposal_stays_away_under_any_id_or_name(spark, products):
     ]
     proposals = spark.createDataFrame(tonight, "proposal_id string, kind string, category string, name string")
     theirs = members(spark, renamed="abcd", reversed="e", other="ce", moved="e")
-    still_open, open_members = open_proposals(proposals, theirs, Rulings(products, tables.get))
+    still_open, open_members = open_proposals(proposals, theirs, *active(products, tables).proposals)
     ids = sorted(row.proposal_id for row in still_open.collect())
     assert [name.split("-")[0] for name in ids] == ["moved", "other"]
     assert ids[0] != "moved"
@@ -91,11 +92,10 @@ def test_an_accepted_child_leaves_its_parents_other_labels_in_force(spark, produ
         "corrections": with_answers(spark, None, answers, "fix.csv", 2),
         "decided_members": members(spark, split="a"),
     }
-    rulings = Rulings(products, tables.get)
-    taxonomy = amended(spark.createDataFrame(list(ids.items()), "path string, category_id string"), rulings)
-    today = {row.path: row.category_id for row in taxonomy.collect()}
+    corrections = active(products, tables)
+    taxonomy = amended_taxonomy(pa.table({"path": list(ids), "category_id": list(ids.values())}), corrections)
+    today = {row["path"]: row["category_id"] for row in taxonomy.to_pylist()}
     assert today == {"Cups": "1", "Cups > Tall": None, "Pots": "3"}
 
-    model = model_table(spark, {"labels": asdict(reconcile({"Cups": 5}, ids))})
-    before = Categorizer().restore(read_model(expecting_children(model, rulings))).labels
+    before = expecting_children(reconcile({"Cups": 5}, ids), corrections)
     assert reconcile({"Cups": 4, "Cups > Tall": 1}, today, before=before).renamed == {}

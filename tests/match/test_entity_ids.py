@@ -1,4 +1,4 @@
-from catint_spark.pipeline.entity_ids import stable_ids
+from catint_spark.match.entity_ids import stable_ids
 
 
 def frame(spark, groups):

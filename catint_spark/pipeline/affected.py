@@ -1,0 +1,111 @@
+"""The products that a stage must look at again, from the changes in the tables that it reads."""
+
+from collections.abc import Callable
+from threading import RLock
+from typing import Any, NamedTuple, TypeVar
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from catint_spark.compute.frames import broadcast_if_few, union
+from catint_spark.compute.platform import materialize
+from catint_spark.pipeline.differences import TRACKED
+from catint_spark.pipeline.draft import Draft
+from catint_spark.pipeline.product_diff import OFFER, ProductDiff
+from catint_spark.pipeline.stages import Stage
+from catint_spark.schema import KEY
+from catint_spark.stage import Changes
+
+T = TypeVar("T")
+
+
+class _Entities(NamedTuple):
+    """The entities that anything has changed in. `is_stale` is false where only prices and the like have."""
+
+    ids: DataFrame  # `entity_id`
+    keys: DataFrame  # of their products and the retired ones, with `is_stale`
+    rows: DataFrame  # their live products, with `entity_id` and `is_stale`
+    count: int  # of `keys`
+    stale_count: int
+
+
+class Affected:
+    """Each set of rows is fetched once, by the first stage that asks for it."""
+
+    def __init__(self, draft: Draft, diff: ProductDiff) -> None:
+        self.draft, self.diff = draft, diff
+        self._found: dict[object, Any] = {}
+        self._locks: dict[object, RLock] = {}
+
+    def concerns(self, stage: Stage) -> bool:
+        """Whether anything has changed that the stage reads."""
+        if self.diff.count() if stage.reads_offers else self.diff.stale():
+            return True
+        return any(self.draft.is_replaced(table) for table in stage.reads)
+
+    def changes_for(self, stage: Stage) -> Changes:
+        tables = tuple(name for name in stage.reads if name in TRACKED and self._moved_in(name) is not None)
+        has_changes = tables or (self.diff.count() if stage.reads_offers else self.diff.stale())
+        if not has_changes:
+            nothing = self.draft.require("products").limit(0)
+            return Changes(nothing, nothing.select(*KEY), 0)
+        if "entities" not in stage.reads or self.draft.current("entities") is None:
+            return self._once(tables, lambda: self._with_moved(tables))
+        # Any answer that changed in a patch is one of these entities'. A refitted table has no such bound.
+        sources = tuple(name for name in tables if name == "entities" or self.draft.is_replaced(name))
+        found = self._once(("entities", sources), lambda: self._entities(sources))
+        wanted = F.col("is_stale") | F.lit(stage.reads_offers)
+        fresh, stale = found.rows.where(wanted).drop("is_stale"), found.keys.where(wanted).select(*KEY)
+        return Changes(fresh, stale, found.count if stage.reads_offers else found.stale_count, found.ids)
+
+    def _once(self, name: object, compute: Callable[[], T]) -> T:
+        with self._locks.setdefault(name, RLock()):
+            if name not in self._found:
+                self._found[name] = compute()
+        return self._found[name]
+
+    def _moved_in(self, table: str) -> DataFrame | None:
+        """The differences in a table that its readers care about: those of its first tracked column."""
+        if (differences := self.draft.differences(table)) is None:
+            return None
+        column = next(iter(TRACKED[table].values()))
+        return differences.where(~F.col("old")[column].eqNullSafe(F.col("new")[column]))
+
+    def _own(self) -> Changes:
+        """The products that were added, edited or retired."""
+        if self.diff.rows is None:
+            nothing = self.draft.require("products").limit(0)
+            return Changes(nothing, nothing.select(*KEY), 0)
+        rows = self.diff.rows.where(F.col("change") != OFFER)
+        return Changes(rows.where(F.col("new").isNotNull()).select(*KEY, "new.*"), rows.select(*KEY), self.diff.stale())
+
+    def _with_moved(self, tables: tuple[str, ...]) -> Changes:
+        own = self._own()
+        if not tables:
+            return own
+        moved = union(rows.select(*KEY) for table in tables if (rows := self._moved_in(table)) is not None)
+        others = materialize(moved.distinct().join(own.stale, KEY, "left_anti"))
+        if not (count := others.count()):
+            return own
+        rows = materialize(self.draft.require("products").join(broadcast_if_few(others, count), KEY, "left_semi"))
+        return Changes(own.fresh.unionByName(rows), own.stale.union(others), own.count + count)
+
+    def _entities(self, tables: tuple[str, ...]) -> _Entities:
+        draft, is_stale = self.draft, F.max("is_stale").alias("is_stale")
+        moved = {table: rows for table in tables if (rows := self._moved_in(table)) is not None}
+        keys = [rows.select(*KEY, F.lit(True).alias("is_stale")) for rows in moved.values()]
+        if self.diff.rows is not None:
+            keys.append(self.diff.rows.select(*KEY, (F.col("change") != OFFER).alias("is_stale")))
+        changed, entities = union(keys), draft.require("entities")
+        # A patch's size follows the products that changed. After a refit, any number may have moved.
+        size = draft.state.size if any(map(draft.is_replaced, tables)) else self.diff.count()
+        ids = [entities.join(broadcast_if_few(changed, size), KEY, "inner").select("entity_id", "is_stale")]
+        if "entities" in moved:
+            ids.append(moved["entities"].select("old.entity_id", F.lit(True).alias("is_stale")).dropna())
+        touched = materialize(union(ids).groupBy("entity_id").agg(is_stale))
+        members = entities.join(broadcast_if_few(touched, size), "entity_id", "inner")
+        members = members.unionByName(changed, allowMissingColumns=True).groupBy(*KEY)
+        members = materialize(members.agg(F.max("entity_id").alias("entity_id"), is_stale))
+        count, stale_count = members.agg(F.count("*"), F.count_if("is_stale")).collect()[0]
+        rows = materialize(draft.require("products").join(broadcast_if_few(members, count), KEY, "inner"))
+        return _Entities(touched.select("entity_id"), members, rows, count, stale_count)

@@ -1,0 +1,120 @@
+"""Tonight's products against the stored ones: which differ, in what way, and which feeds look damaged."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+
+from pyspark.sql import Column, DataFrame, Row
+from pyspark.sql import functions as F
+
+from catint_spark.compute.platform import materialize
+from catint_spark.feeds import READER_VERSION
+from catint_spark.feeds.headers import field_name
+from catint_spark.pipeline import guards, plan, product_ids
+from catint_spark.pipeline.differences import as_patch
+from catint_spark.pipeline.draft import Draft
+from catint_spark.pipeline.product_diff import ADDED, KINDS, RETIRED, ProductDiff, change_of, differing_products
+from catint_spark.pipeline.reused_ids import is_another_product
+from catint_spark.pipeline.state import reading_settings
+from catint_spark.products import among
+from catint_spark.schema import KEY
+from catint_spark.settings.config import config_of
+from catint_spark.source import FeedReport
+
+
+class NightlyComparison:
+    """`feeds` has the report of each provider that was read. `partial` ones list changes, and `forced` ones go in."""
+
+    def __init__(
+        self, draft: Draft, feeds: Mapping[str, FeedReport], partial: Collection[str], forced: Collection[str]
+    ) -> None:
+        self.draft, self.feeds, self.partial, self.forced = draft, feeds, set(partial), forced
+        self.known = {name: state for name, state in draft.state.providers.items() if name in feeds}
+        self.named_fields, self.chosen_fields = plan.fields_read(draft.settings, draft.state)
+        self.without_ids = {name for name in self.known if not feeds[name].id_column} - self.partial
+        config = config_of(draft.settings)
+        self.read_anew = {name for name, state in self.known.items() if state.reader != READER_VERSION}
+        self.with_new_settings = {
+            n for n, state in self.known.items() if state.settings != reading_settings(config, n, state.source)
+        }
+        self.reworded = self.read_anew | self.with_new_settings  # there, a wholly new title is no new product
+        self.damaged: dict[str, str] = {}  # the cause, by provider
+
+    def run(self, before: DataFrame, after: DataFrame, rejects: DataFrame | None) -> ProductDiff:
+        """Puts the patch of `products` in the draft. A product among the `rejects` keeps yesterday's version."""
+        differences, size = differing_products(before, after)
+        rows, counts = None, {}
+        if differences is not None:
+            rows, counts = self._classified(differences, rejects)
+            if moved := {name for name, row in counts.items() if row.made_up and name in self.known} - self.partial:
+                fields = self.named_fields | self.chosen_fields
+                differences = product_ids.with_stored_ids(differences, moved, self.without_ids, fields, size)
+                rows, counts = self._classified(differences, rejects)
+        assumed = (set(self.reworded), set(self.chosen_fields))
+        self._judge(rows, counts, after)
+        if differences is None or rows is None:
+            return ProductDiff()
+        if assumed != (self.reworded, self.chosen_fields):
+            rows, counts = self._classified(differences, rejects)
+        rows = rows.where(~among(self.damaged))
+        counts = {name: row for name, row in counts.items() if name not in self.damaged}
+        diff = ProductDiff(
+            rows.where(F.col("change").isNotNull()),
+            {name: Counter({kind: row[kind] for kind in KINDS}) for name, row in counts.items()},
+        )
+        if written := sum(row.written for row in counts.values()):
+            self.draft.put("products", as_patch(rows, KEY, written))
+        return diff if diff.count() else ProductDiff()
+
+    def _classified(self, differences: DataFrame, rejects: DataFrame | None) -> tuple[DataFrame, dict[str, Row]]:
+        """The rows to write, with their `change`, and each provider's counts."""
+        if rejects is not None:
+            spared = rejects.select("provider", F.col("product_id").alias("plain")).withColumnRenamed("provider", "by")
+            is_spared = (F.col("provider") == F.col("by")) & (product_ids.plain_id() == F.col("plain"))
+            differences = differences.join(spared, is_spared & F.col("new").isNull(), "left_anti")
+        change = change_of(self.named_fields | self.chosen_fields, ~among(self.reworded) & is_another_product())
+        # Another release's hashes differ for the same values. Such rows are written again, and are no change.
+        rows = differences.withColumn("change", change).where(F.col("change").isNotNull() | among(self.read_anew))
+        rows = materialize(rows)
+        counts = rows.groupBy("provider").agg(
+            *(F.count_if(F.col("change") == kind).alias(kind) for kind in KINDS),
+            F.count("*").alias("written"),
+            F.count_if(F.col("old.content_hash") != F.col("new.content_hash")).alias("changed"),
+            F.count_if(guards.has_moved_tenfold()).alias("tenfold"),
+            F.count_if(product_ids.is_made_up(self.without_ids)).alias("made_up"),
+            F.count_if(_has_price("new") & ~F.coalesce(F.col("old.price") > 0, F.lit(False))).alias("newly_priced"),
+        )
+        return rows, {row.provider: row for row in counts.collect()}
+
+    def _judge(self, rows: DataFrame | None, counts: Mapping[str, Row], after: DataFrame) -> None:
+        compared = {}
+        for name, state in self.known.items():
+            added, retired = (counts[name][kind] if name in counts else 0 for kind in (ADDED, RETIRED))
+            kept = self.feeds[name].providers[name] - added - (retired if name in self.partial else 0)
+            compared[name] = guards.Comparison(self.feeds[name], state.products, retired, kept)
+        # Most nights change few rows, and need no closer look.
+        widely_changed = {
+            name
+            for name, feed in compared.items()
+            if name in counts
+            and max(counts[name].tenfold, counts[name].changed * (counts[name].changed >= guards.MOST * feed.kept))
+            >= guards.FEWEST_CASES
+        }
+        if rows is not None and widely_changed:
+            is_unrelated = ~F.col("old.title").eqNullSafe(F.col("new.title")) & is_another_product()
+            for name, columns in guards.compare_columns(rows.where(among(widely_changed)), is_unrelated).items():
+                compared[name].columns = columns
+        if slipped := {name for name in widely_changed if counts[name].tenfold}:
+            for name, priced in after.where(among(slipped)).groupBy("provider").agg(F.count("price")).collect():
+                compared[name].priced = priced - counts[name].newly_priced
+        learned = list(map(field_name, self.draft.settings.attributes.columns))
+        for name, feed in compared.items():
+            cause = guards.damage(feed, learned, name in self.read_anew, name in self.with_new_settings)
+            if cause and name not in self.forced:
+                self.damaged[name] = cause
+            if guards.is_reworded(feed):
+                self.reworded.add(name)
+        self.chosen_fields -= guards.volatile_fields(list(compared.values()))
+
+
+def _has_price(side: str) -> Column:
+    return F.col(side)["price"].isNotNull()

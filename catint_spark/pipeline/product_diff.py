@@ -1,0 +1,66 @@
+"""The products that differ between two versions of the catalog, and in what way."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from catint_spark.compute.frames import broadcast_if_few
+from catint_spark.compute.platform import materialize
+from catint_spark.pipeline.differences import side_by_side
+from catint_spark.products import HASHES, key_hash, with_hashes
+from catint_spark.schema import KEY, PRODUCT
+
+# What happened to a product. Only `offer` leaves the models' answers as they are.
+# `replaced` is an id that now names an unrelated product, which `changes` lists as retired and added.
+ADDED, EDITED, OFFER, RETIRED, REPLACED = "added", "edited", "offer", "retired", "replaced"
+KINDS = [ADDED, EDITED, OFFER, RETIRED, REPLACED]
+VALUES = [*(name for name in PRODUCT.names if name not in KEY), *HASHES]
+
+
+@dataclass(frozen=True)
+class ProductDiff:
+    rows: DataFrame | None = None  # the key, `old`, `new` and `change`; None when none differ, or all are new
+    counts: dict[str, Counter[str]] = field(default_factory=dict)  # by provider and kind of change
+
+    def count(self, *kinds: str, provider: str | None = None) -> int:
+        chosen = [counts for name, counts in self.counts.items() if provider in (None, name)]
+        return sum(counts[kind] for counts in chosen for kind in kinds or KINDS)
+
+    def stale(self, provider: str | None = None) -> int:
+        return self.count(ADDED, EDITED, RETIRED, REPLACED, provider=provider)
+
+
+def differing_products(before: DataFrame, after: DataFrame) -> tuple[DataFrame | None, int]:
+    """`old` and `new` for the keys whose stored hashes differ, and about how many those are.
+
+    Only two numbers for each product are shuffled. The hashes in `old` are computed anew, as this release does it.
+    """
+    hashes = [products.select(key_hash().alias("id"), "content_hash") for products in (before, after)]
+    mixed = hashes[0].union(hashes[1]).groupBy("id").agg(F.bit_xor("content_hash").alias("mixed"))
+    ids = materialize(mixed.where(F.col("mixed") != 0).select("id"))
+    if not (count := ids.count()):
+        return None, 0
+    ids = broadcast_if_few(ids, count)
+    old, new = (with_hashes(products.join(ids, key_hash() == F.col("id"), "left_semi")) for products in (before, after))
+    return materialize(side_by_side(old, new, KEY, VALUES)), count
+
+
+def change_of(fields: Collection[str], is_replaced: Column) -> Column:
+    """The kind of change from `old` to `new`, or null. `fields` are those that some model reads."""
+
+    def read(side: str) -> Column:
+        is_read = F.map_filter(f"{side}.fields", lambda name, _: name.isin(sorted(fields)))
+        links = [F.col(side)[name] for name in ("url", "image") if name in fields]
+        return F.struct(
+            F.col(side)["text_hash"], F.xxhash64(F.sort_array(F.map_entries(is_read)), *links).alias("read")
+        )
+
+    return (
+        F.when(F.col("new").isNull(), F.when(F.col("old").isNotNull(), RETIRED))
+        .when(F.col("old").isNull(), ADDED)
+        .when(read("old") != read("new"), F.when(is_replaced, REPLACED).otherwise(EDITED))
+        .when(F.col("old.content_hash") != F.col("new.content_hash"), OFFER)
+    )

@@ -1,0 +1,113 @@
+"""Giving tonight's rows the ids that their products have, where the reader had to make the ids up.
+
+The reader sees one feed alone. So of several products under one id, it gives the plain id to the one that sorts
+first, and it derives an id from the text where a row has none. Neither may move a stored product's id.
+"""
+
+from collections.abc import Collection
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from catint_spark.compute.arrays import group_offsets
+from catint_spark.compute.frames import Columns
+from catint_spark.compute.groups import Groups, grouped
+from catint_spark.compute.platform import materialize, partitions_for
+from catint_spark.pipeline.differences import side_by_side
+from catint_spark.pipeline.product_diff import VALUES
+from catint_spark.products import product_schema
+from catint_spark.schema import KEY
+
+_SUFFIXED = r"^(?:([0-9a-f]{16})~\d+|(.*)~[0-9a-f]{8})$"
+_ASSIGNED = product_schema(("assigned", pa.string()))
+
+
+def plain_id() -> Column:
+    """The id without the suffix that tells apart the products which share it."""
+    return F.regexp_replace("product_id", _SUFFIXED, "$1$2")
+
+
+def is_made_up(without_ids: Collection[str]) -> Column:
+    """Whether a changed row shows that ids may have moved. `without_ids` are the providers that give none."""
+    has_no_id = F.col("provider").isin(sorted(without_ids)) & F.col("new").isNull()
+    return F.col("product_id").rlike(_SUFFIXED) | has_no_id
+
+
+def _evidence(fields: Collection[str]) -> list[Column]:
+    """Hashes that are equal for two rows of one product, the surest first. Null says nothing."""
+    options = F.sort_array(F.map_entries(F.map_filter("fields", lambda name, _: name.isin(sorted(fields)))))
+    url, plain = F.regexp_replace("url", r"[?&]utm_.*", ""), plain_id()
+
+    def same(value: Column | str, *others: Column | str) -> Column:
+        return F.when(F.xxhash64(value) != F.xxhash64(F.lit(None)), F.xxhash64(value, *others))
+
+    return [
+        same("content_hash"),
+        same(url, plain, "text_hash", options),
+        same("image", plain, "text_hash", options),
+        same("text_hash", plain, F.sort_array(F.map_entries("fields"))),
+        same("text_hash", plain, options),
+        same("gtin", options),
+        same(url, F.lower("title"), options),
+        same(F.lower("title"), plain, options),
+        same("mpn", plain, options),
+        same(F.lower("title"), F.lower("brand"), F.sort_array(F.map_entries("fields"))),
+        same("product_id"),
+        same(url, plain),
+        same(F.substring_index(F.lower("title"), " ", 1), plain, options),
+    ]
+
+
+def with_stored_ids(
+    differences: DataFrame, providers: Collection[str], without_ids: Collection[str], fields: Collection[str], size: int
+) -> DataFrame:
+    """The rows of `differing_products`, with these providers' new rows under their products' stored ids."""
+    is_wanted, evidence = F.col("provider").isin(sorted(providers)), _evidence(fields)
+    # Rows can trade ids only within a scope: the products of one id, or all that a provider gives no id.
+    scope = F.when(F.col("provider").isin(sorted(without_ids)), "").otherwise(plain_id()).alias("scope")
+    old, new = (differences.where(F.col(side).isNotNull()).select(*KEY, f"{side}.*") for side in ("old", "new"))
+    own = F.concat(plain_id(), F.lit("~"), F.substring(F.sha1(F.concat_ws(" ", "product_id", "content_hash")), 1, 8))
+    columns = [*KEY, scope, own.alias("spare_id"), F.col("price").cast("double").alias("price")]
+    columns += [column.alias(f"evidence{place}") for place, column in enumerate(evidence)]
+    rows = [side.where(is_wanted).select(*columns, F.lit(side is new).alias("is_new")) for side in (old, new)]
+    partitions = partitions_for(differences.sparkSession, size)
+    scopes = grouped(rows[0].union(rows[1]), ["provider", "scope"], partitions, ["price", "product_id"])
+    renamed = new.join(scopes.rows(assign_ids, _ASSIGNED), KEY, "left")
+    renamed = renamed.withColumn("product_id", F.coalesce("assigned", "product_id"))
+    return materialize(side_by_side(old, renamed, KEY, VALUES))
+
+
+def assign_ids(scopes: Groups) -> Columns:
+    """For each new row the id of its stored row; else its own, or a spare one where that is taken."""
+    batch = scopes.batch
+    scope = np.repeat(np.arange(len(scopes.offsets) - 1), np.diff(scopes.offsets))
+    is_new, prices = (batch[name].to_numpy(zero_copy_only=False) for name in ("is_new", "price"))
+    partner = np.full(batch.num_rows, -1)
+    for name in (name for name in batch.schema.names if name.startswith("evidence")):
+        evidence = batch[name].fill_null(0).to_numpy()
+        # Among rows that the evidence can't tell apart, an unchanged price decides, and then the order of prices.
+        for keys in ([scope, evidence, np.nan_to_num(prices, nan=-1)], [scope, evidence]):
+            old, new = _paired(np.flatnonzero((partner < 0) & (evidence != 0)), is_new, keys)
+            partner[old], partner[new] = new, old
+    ids = pc.rank(batch["product_id"], tiebreaker="dense").to_numpy().astype(np.int64) * (scope[-1] + 1) + scope
+    new = np.flatnonzero(is_new)
+    is_taken = np.isin(ids[new], ids[~is_new & (partner >= 0)])
+    own = pc.if_else(is_taken, batch["spare_id"].take(new), batch["product_id"].take(new))
+    stored = batch["product_id"].take(pa.array(partner[new], mask=partner[new] < 0))
+    return {name: batch[name].take(new) for name in KEY} | {"assigned": pc.coalesce(stored, own)}
+
+
+def _paired(rows: np.ndarray, is_new: np.ndarray, keys: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Of the rows with equal keys, the first old one with the first new one, the second with the second, and so on."""
+    if not len(rows):
+        return rows, rows
+    rows = rows[np.lexsort([is_new[rows], *(key[rows] for key in reversed(keys))])]
+    offsets = group_offsets(*(key[rows] for key in keys))
+    news = np.add.reduceat(is_new[rows].astype(np.int64), offsets[:-1])
+    olds = np.diff(offsets) - news
+    pairs = np.minimum(olds, news)
+    old = np.repeat(offsets[:-1], pairs) + np.arange(pairs.sum()) - np.repeat(np.cumsum(pairs) - pairs, pairs)
+    return rows[old], rows[old + np.repeat(olds, pairs)]

@@ -1,0 +1,116 @@
+"""Running the planned stages: each starts once the tables that it reads are ready."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
+from dataclasses import replace
+
+from pyspark.sql import DataFrame
+
+from catint_spark.compute.platform import materialize
+from catint_spark.featurize import featurize
+from catint_spark.pipeline import plan
+from catint_spark.pipeline.affected import Affected
+from catint_spark.pipeline.draft import Draft
+from catint_spark.pipeline.product_diff import ProductDiff
+from catint_spark.pipeline.stages import STAGES, Stage
+from catint_spark.pipeline.summary import Held, StageSummary
+from catint_spark.review.active import ActiveCorrections
+from catint_spark.schema import MASTER
+from catint_spark.stage import Catalog, Changes, StageResult
+
+
+def run_stages(draft: Draft, stages: Sequence[Stage], diff: ProductDiff, refit: bool = False) -> None:
+    for state in draft.state.stages.values():
+        state.changed_products += diff.stale()
+        state.changed_labels += diff.stale(MASTER)
+    runner = _Runner(draft, diff, plan.refit_reasons(stages, refit, draft.settings, draft.state))
+    runner.run(stages)
+    for stage in STAGES:
+        if stage not in stages and stage.name in draft.state.stages:
+            draft.state.stages[stage.name].behind |= runner.affected.concerns(stage)
+
+
+class _Runner:
+    def __init__(self, draft: Draft, diff: ProductDiff, reasons: Mapping[str, str]) -> None:
+        self.draft, self.reasons, self.affected = draft, reasons, Affected(draft, diff)
+        self.catalog = draft.catalog()
+        self.corrections = self._corrections_for(self.catalog.products)
+
+    def run(self, stages: Sequence[Stage]) -> None:
+        fitted = [stage for stage in stages if stage.name in self.reasons]
+        for stage in fitted:
+            stage.check(self._catalog_for(stage, self.corrections))
+        self._share_features(fitted)
+        futures: dict[str, Future[StageSummary]] = {}
+        with ThreadPoolExecutor(max(len(stages), 1)) as threads:
+            for place, stage in enumerate(stages):
+                sources = [futures[other.name] for other in stages[:place] if set(other.writes) & set(stage.reads)]
+                futures[stage.name] = threads.submit(copy_context().run, self._run_after, sources, stage)
+        self.draft.summary.stages |= {name: future.result() for name, future in futures.items()}
+
+    def _share_features(self, stages: Sequence[Stage]) -> None:
+        """A channel that one stage alone reads is quicker to compute inside that stage's first pass."""
+        settings = self.draft.settings
+        readers = Counter(source for stage in stages for source in {c.source for c in stage.channels(settings)})
+        if shared := [channel for channel, count in readers.items() if count > 1]:
+            with self.draft.step("features"):
+                products = featurize(self.catalog.products, shared, settings.text.language)
+                self.catalog = replace(self.catalog, products=materialize(products, now=True))
+
+    def _run_after(self, sources: Sequence[Future[StageSummary]], stage: Stage) -> StageSummary:
+        for source in sources:
+            source.result()
+        draft, states = self.draft, self.draft.state.stages
+        if stage.name in self.reasons:
+            with draft.step(stage.name):
+                result = stage.code.fit(self._catalog_for(stage, self.corrections))
+                self._take(stage, result)
+            action = "refitted" if stage.name in states else "fitted"
+            fields = list(result.facts.get("fields", ()))
+            states[stage.name] = replace(plan.fitted_state(stage, draft.settings, draft.state), fields=fields)
+        elif (changes := self.affected.changes_for(stage)).count or stage.reads_files:
+            result = self._update(stage, changes)
+            action = "updated" if result.tables or changes.count else "unchanged"
+        else:
+            result, action = StageResult({}), "unchanged"
+        states[stage.name].last_run_id = draft.summary.run_id
+        return StageSummary(action, self.reasons.get(stage.name, ""), result.summary, result.facts)
+
+    def _update(self, stage: Stage, changes: Changes) -> StageResult:
+        with self.draft.step(stage.name):
+            result = stage.code.update(self._catalog_for(stage, self._corrections_for(changes.fresh)), changes)
+            self._take(stage, result)
+        return result
+
+    def _take(self, stage: Stage, result: StageResult) -> None:
+        for name, table in result.tables.items():
+            assert name in stage.writes, f"{stage.name} does not declare that it writes {name}"
+            self.draft.put(name, table)
+        if result.held:
+            self.draft.summary.held.append(Held(result.held[0], [], result.held[1], None))
+
+    def _corrections_for(self, products: DataFrame) -> ActiveCorrections:
+        return ActiveCorrections(products, self.draft.current, self.draft.state.corrections)
+
+    def _catalog_for(self, stage: Stage, corrections: ActiveCorrections) -> Catalog:
+        """The catalog with what the stage has declared, and no more."""
+        state, tables = self.draft.state, {"products", *stage.reads, *stage.writes}
+        return replace(
+            self.catalog,
+            current=_limited(self.draft.current, stage.name, tables),
+            stored=_limited(self.draft.stored, stage.name, tables),
+            corrections=corrections if state.corrections_digest(stage.corrections) else None,
+            previous_run_id=state.stages[stage.name].last_run_id if stage.name in state.stages else 0,
+        )
+
+
+def _limited(
+    read: Callable[[str], DataFrame | None], stage: str, tables: Collection[str]
+) -> Callable[[str], DataFrame | None]:
+    def read_declared(name: str) -> DataFrame | None:
+        assert name in tables, f"{stage} does not declare that it reads {name}"
+        return read(name)
+
+    return read_declared
