@@ -72,7 +72,7 @@ def read_events(spark: SparkSession, path: str) -> DataFrame:
                 yield {name: rows.first_of(names) for name, names in headers.items()} | where
 
         read = map_partitions(joined_parts(parts, surveys[0].rows), texts, _TEXTS)
-        return materialize(_typed(read, F.col("fault"), F.concat_ws(", row ", "file", "row")))
+        return materialize(_typed(read, F.col("fault"), F.concat_ws(", row ", "file", "row")), now=True)
 
 
 def as_events(frame: DataFrame) -> DataFrame:

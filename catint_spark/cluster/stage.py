@@ -14,7 +14,7 @@ from catint_spark.settings import Settings
 from catint_spark.stage import Catalog, Changes, StageResult
 from catint_spark.text.features import Channel
 
-VERSION = 1
+VERSION = 2
 
 
 def channels(settings: Settings) -> set[Channel]:

@@ -10,17 +10,21 @@ from zipimport import zipimporter
 
 import pyarrow as pa
 import pyspark
+from pyspark import cloudpickle
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 from pyspark.sql.types import StructType
 
+from catint_spark.compute import delivery
 from catint_spark.compute.arrays import BATCH_ROWS, rebatch
+from catint_spark.compute.platform import is_remote_session
 
 # Columns by name: Arrow arrays, NumPy arrays or lists.
 Columns: TypeAlias = Mapping[str, Any] | pa.RecordBatch
 
 BROADCAST_ROWS = 500_000
+CLOSURE_BYTES = 32 * 2**20  # a quarter of a gRPC message, since one plan may hold several models
 _SPEAKS_ARROW = int(pyspark.__version__.split(".")[0]) >= 4  # to and from the driver
 
 
@@ -63,6 +67,10 @@ def map_partitions(
     frame: DataFrame, function: Callable[[Iterator[pa.RecordBatch]], Iterable[Columns]], schema: pa.Schema
 ) -> DataFrame:
     """Turn each partition's stream of batches into any number of batches with this schema."""
+    spark = frame.sparkSession
+    if is_remote_session(spark) and len(pickled := cloudpickle.dumps(function)) > CLOSURE_BYTES:
+        parts = delivery.as_parts(pickled)
+        frame, function = delivery.with_parts(frame, from_columns(spark, parts, delivery.PARTS), len(parts["_part"]))
 
     def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for columns in function(iter(batches)):

@@ -7,12 +7,9 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import Generic, TypeVar
 from weakref import WeakKeyDictionary, WeakSet
 
-import pyspark
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
@@ -20,7 +17,6 @@ from pyspark.sql import functions as F
 T = TypeVar("T")
 
 ROWS_PER_PARTITION = 250_000
-CLOSURE_BYTES = 32 * 2**20  # a quarter of a gRPC message, since one plan may hold several models
 
 _cores: WeakKeyDictionary[SparkSession, int] = WeakKeyDictionary()
 _materialized: WeakSet[DataFrame] = WeakSet()
@@ -117,29 +113,12 @@ def _checkpoint(frame: DataFrame, is_eager: bool) -> DataFrame:
         raise
 
 
-def _remote_sessions() -> list[SparkSession]:
-    """Those that a model may be used in: this thread's, and any that catint has worked in."""
-    known = {*_cores, SparkSession.getActiveSession()}
-    return [spark for spark in known if spark and is_remote_session(spark) and not getattr(spark, "is_stopped", False)]
-
-
 class Shared(Generic[T]):
-    """A model on its way to the executors. Wrap it once, then read `value` inside a batch function.
-
-    It travels in the function's closure, unless that would not fit in one Spark Connect message.
-    """
+    """A model on its way to the executors, pickled once. Wrap it, then read `value` inside a batch function."""
 
     def __init__(self, value: T) -> None:
         self._value: T | None = value
         self._packed = pickle.dumps(value, protocol=5)
-        self._file: str | None = None
-        if len(self._packed) > CLOSURE_BYTES and (sessions := _remote_sessions()):
-            with NamedTemporaryFile(prefix="catint-model-") as file:
-                file.write(self._packed)
-                file.flush()
-                for spark in sessions:
-                    spark.addArtifacts(file.name, file=True)
-            self._packed, self._file = b"", Path(file.name).name
 
     def __getstate__(self) -> dict[str, object]:
         return self.__dict__ | {"_value": None}
@@ -147,7 +126,5 @@ class Shared(Generic[T]):
     @property
     def value(self) -> T:
         if self._value is None:
-            self._value = pickle.loads(
-                Path(pyspark.SparkFiles.get(self._file)).read_bytes() if self._file else self._packed
-            )
+            self._value, self._packed = pickle.loads(self._packed), b""
         return self._value

@@ -1,7 +1,10 @@
 """Workbooks in which text stays text: no formula, no link, and no id turned into a number."""
 
-from collections.abc import Iterable, Sequence
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 import pyarrow as pa
@@ -16,9 +19,16 @@ TEXT = {"num_format": "@"}  # so that what is typed over a cell stays text too
 HEADER = {"bold": True, "font_color": "white", "bg_color": "#1f3a5f", "valign": "vcenter"}
 
 
-def open_workbook(path: Path) -> Workbook:
+@contextmanager
+def open_workbook(path: Path) -> Iterator[Workbook]:
     """Rows go to disk as they are written, so they must be written in order."""
-    return Workbook(path, {"constant_memory": True, "nan_inf_to_errors": True, "use_zip64": True})
+    # A workbook is a zip file, written back and forth. Volumes on Databricks take a file only from start to end.
+    with TemporaryFile() as local:
+        with Workbook(local, {"constant_memory": True, "nan_inf_to_errors": True, "use_zip64": True}) as workbook:
+            yield workbook
+        local.seek(0)
+        with path.open("wb") as file:
+            shutil.copyfileobj(local, file)
 
 
 def add_table(workbook: Workbook, name: str, headers: Sequence[str], rows: int) -> Worksheet:

@@ -25,8 +25,8 @@ class _Entities(NamedTuple):
     ids: DataFrame  # `entity_id`
     keys: DataFrame  # of their products and the retired ones, with `is_stale`
     rows: DataFrame  # their live products, with `entity_id` and `is_stale`
-    count: int  # of `keys`
-    stale_count: int
+    size: int  # of `keys`
+    stale_size: int
 
 
 class Affected:
@@ -56,7 +56,7 @@ class Affected:
         found = self._once(("entities", sources), lambda: self._entities(sources))
         wanted = F.col("is_stale") | F.lit(stage.reads_offers)
         fresh, stale = found.rows.where(wanted).drop("is_stale"), found.keys.where(wanted).select(*KEY)
-        return Changes(fresh, stale, found.count if stage.reads_offers else found.stale_count, found.ids)
+        return Changes(fresh, stale, found.size if stage.reads_offers else found.stale_size, found.ids)
 
     def _once(self, name: object, compute: Callable[[], T]) -> T:
         with self._locks.setdefault(name, RLock()):
@@ -104,8 +104,8 @@ class Affected:
             ids.append(moved["entities"].select("old.entity_id", F.lit(True).alias("is_stale")).dropna())
         touched = materialize(union(ids).groupBy("entity_id").agg(is_stale))
         members = entities.join(broadcast_if_few(touched, size), "entity_id", "inner")
-        members = members.unionByName(changed, allowMissingColumns=True).groupBy(*KEY)
-        members = materialize(members.agg(F.max("entity_id").alias("entity_id"), is_stale))
+        members = members.unionByName(changed, allowMissingColumns=True)
+        members = materialize(members.groupBy(*KEY).agg(F.max("entity_id").alias("entity_id"), is_stale))
         count, stale_count = members.agg(F.count("*"), F.count_if("is_stale")).collect()[0]
         rows = materialize(draft.require("products").join(broadcast_if_few(members, count), KEY, "inner"))
         return _Entities(touched.select("entity_id"), members, rows, count, stale_count)

@@ -42,7 +42,8 @@ class NightlyComparison:
     def run(self, before: DataFrame, after: DataFrame, rejects: DataFrame | None) -> ProductDiff:
         """Puts the patch of `products` in the draft. A product among the `rejects` keeps yesterday's version."""
         differences, size = differing_products(before, after)
-        rows, counts = None, {}
+        rows: DataFrame | None = None
+        counts: dict[str, Row] = {}
         if differences is not None:
             rows, counts = self._classified(differences, rejects)
             if moved := {name for name, row in counts.items() if row.made_up and name in self.known} - self.partial:

@@ -1,6 +1,5 @@
 """Signs that a feed is damaged or misnamed, from one comparison of its rows with the stored ones."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,6 +8,7 @@ from pyspark.sql import Column, DataFrame, Row
 from pyspark.sql import functions as F
 
 from catint_spark.errors import UserError
+from catint_spark.feeds.headers import is_about_listing, is_cost
 from catint_spark.source import FeedReport
 
 VANISHED_SHARE = 0.3
@@ -22,7 +22,6 @@ SAME_PRICE_SHARE = 0.8  # of products with wholly new titles: from here they wer
 FEWEST_CASES = 5
 WATCHED = ["title", "description", "brand", "category", "price", "currency", "gtin", "mpn", "url", "image"]
 _IDENTIFYING = ("title", "description", "gtin", "mpn", "url", "image")
-_NO_PRICE = re.compile("cost|stock|inventory|qty|quantity")
 _TEXTS = ("title", "description", "brand", "category", "mpn")
 
 
@@ -172,7 +171,9 @@ def _is_spoiled(feed: Comparison, name: str, counts: Row, has_new_settings: bool
         return None
     origin = (counts.origin or "").lstrip(".")
     # A sale moves a price to or from other prices' columns, so only costs, stock and true swaps count there.
-    if feed.most(counts.moved) and (name != "price" or _NO_PRICE.search(origin) or feed.most(counts.swapped)):
+    if feed.most(counts.moved) and (
+        name != "price" or is_cost(origin) or is_about_listing(origin) or feed.most(counts.swapped)
+    ):
         return f"{name} holds the value of {origin} for {counts.moved:,} {among}"
     if name == "price" and feed.most(counts.changed) and counts.spread > PRICE_SPREAD:
         return f"the prices of {counts.changed:,} {among} bear no relation to the stored ones"

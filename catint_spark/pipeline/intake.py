@@ -177,7 +177,7 @@ class Intake:
         state, summary = self.draft.state, self.draft.summary
         for source, fingerprint in self.fingerprints.items():
             if source in self.unchanged:
-                summary.feeds.append(FeedSummary(**self.unchanged[source].summary | {"unchanged": True}))
+                summary.feeds.append(replace(FeedSummary(**self.unchanged[source].summary), unchanged=True))
             elif loaded := [self.feeds[name] for name in self.reports[source].providers if name in self.feeds]:
                 # A list of changes has had its rows for unknown products counted since it was read.
                 report = loaded[0] if loaded[0].source.path == source.path else self.reports[source]

@@ -70,7 +70,7 @@ def with_stored_ids(
     scope = F.when(F.col("provider").isin(sorted(without_ids)), "").otherwise(plain_id()).alias("scope")
     old, new = (differences.where(F.col(side).isNotNull()).select(*KEY, f"{side}.*") for side in ("old", "new"))
     own = F.concat(plain_id(), F.lit("~"), F.substring(F.sha1(F.concat_ws(" ", "product_id", "content_hash")), 1, 8))
-    columns = [*KEY, scope, own.alias("spare_id"), F.col("price").cast("double").alias("price")]
+    columns = [*map(F.col, KEY), scope, own.alias("spare_id"), F.col("price").cast("double").alias("price")]
     columns += [column.alias(f"evidence{place}") for place, column in enumerate(evidence)]
     rows = [side.where(is_wanted).select(*columns, F.lit(side is new).alias("is_new")) for side in (old, new)]
     partitions = partitions_for(differences.sparkSession, size)

@@ -87,7 +87,7 @@ class State:
 
 def _from_format_1(run: Run) -> dict[str, Any]:
     """There, golden records and profiles were no stages, and nothing recorded how a provider had been read."""
-    state = deepcopy(run.state) | {"feeds": {}}
+    state: dict[str, Any] = deepcopy(run.state) | {"feeds": {}}
     for name, provider in state["providers"].items():
         provider["settings"] = reading_settings(run.settings, name, provider["source"])
     for name, is_behind in {"golden": state.pop("golden_behind"), "profiles": False}.items():

@@ -88,7 +88,7 @@ class RunSummary:
     def from_json(cls, stored: dict[str, Any]) -> "RunSummary":
         feeds, held = [FeedSummary(**feed) for feed in stored["feeds"]], [Held(**feed) for feed in stored["held"]]
         stages = {name: StageSummary(**stage) for name, stage in stored["stages"].items()}
-        elapsed = {"elapsed": sum(stored["seconds"].values())}  # format 1 ran one step at a time
+        elapsed: dict[str, Any] = {"elapsed": sum(stored["seconds"].values())}  # format 1 ran one step at a time
         return replace(cls(**elapsed | stored), feeds=feeds, held=held, stages=stages)
 
     def headline(self) -> str:
@@ -113,7 +113,7 @@ class RunSummary:
         feeds = sorted(self.feeds, key=lambda feed: -feed.rejected)
         rest = feeds[SHOWN_FEEDS - 1 :]
         names = ("rows", "products", "rejected", "skipped", "merged")
-        counts = {name: sum(getattr(feed, name) for feed in rest) for name in names}
+        counts: dict[str, Any] = {name: sum(getattr(feed, name) for feed in rest) for name in names}
         problems = dict(sum((Counter(feed.problems) for feed in rest), Counter()))
         providers = [provider for feed in rest for provider in feed.providers]
         return [*feeds[: SHOWN_FEEDS - 1], FeedSummary("", providers, problems=problems, notes=[], **counts)]

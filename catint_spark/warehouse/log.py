@@ -112,7 +112,7 @@ def commit(
     }
     log: list[Action] = [{"commitInfo": info}, *([] if newest else [{"protocol": PROTOCOL}])]
     if not newest or newest.schema != schema:
-        metadata = newest.metadata if newest else {"id": str(uuid.uuid4()), "createdTime": now}
+        metadata: Action = newest.metadata if newest else {"id": str(uuid.uuid4()), "createdTime": now}
         layout = {
             "format": {"provider": "parquet", "options": {}},
             "partitionColumns": [],

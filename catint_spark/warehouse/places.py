@@ -157,7 +157,7 @@ class LocalFolder(Folder):
                 actions = log.actions(self.root / table, later)
             except FileNotFoundError:
                 return
-            info = next((action["commitInfo"] for action in actions if "commitInfo" in action), {})
+            info: log.Action = next((action["commitInfo"] for action in actions if "commitInfo" in action), {})
             yield Commit(later, info.get("operation", ""), info.get("userMetadata") or "")
 
     def as_of(self, table: str, version: int) -> DataFrame:

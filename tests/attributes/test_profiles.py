@@ -1,8 +1,9 @@
 import pytest
 
-from catint_spark.attributes.profiles import refresh
+from catint_spark.attributes import profiles
 from catint_spark.compute.platform import materialize
 from catint_spark.errors import UserError
+from catint_spark.stage import Changes
 
 STYLES = {"suit": ("Formal", 1.0), "tee": ("Casual", 0.5), "cap": ("Casual", 1.0)}
 
@@ -22,7 +23,9 @@ def night(spark, products_of, catalog_of, tmp_path):
             rows, ["provider", "product_id", "attribute", "value", "confidence"]
         )
         products = products_of([{"provider": "master", "product_id": name} for name in (*live, "plain")])
-        result = refresh(catalog_of(products, tables, events=str(path)), changed)
+        result = profiles.update(
+            catalog_of(products, tables, events=str(path)), Changes(products, products, int(changed))
+        )
         tables.update({name: materialize(table) for name, table in result.tables.items()})
         return result, {(row.customer_id, row.value): row.weight for row in tables["profiles"].collect()}
 

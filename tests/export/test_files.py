@@ -1,8 +1,12 @@
 import csv
+import io
 import json
+import os
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
 import openpyxl
+import pyarrow as pa
 import pytest
 from pyarrow import parquet
 from pyspark.sql import functions as F
@@ -10,6 +14,7 @@ from pyspark.sql import functions as F
 from catint_spark import UserError
 from catint_spark.cli import execute
 from catint_spark.export import files
+from catint_spark.export.excel import write_workbook
 from catint_spark.export.files import write_rows
 from catint_spark.export.since import changes_between
 from catint_spark.export.targets import replacing
@@ -90,3 +95,13 @@ def test_changes_without_a_key_are_whole_rows(spark):
 def test_a_mistake_in_the_arguments_needs_no_warehouse(arguments, message, capsys):
     assert execute(["export", *arguments, "--warehouse", "absent"]) == 2
     assert message in capsys.readouterr().err
+
+
+def test_a_workbook_is_written_from_start_to_end(tmp_path):
+    """A pipe refuses to seek, as a file on a Databricks volume does."""
+    os.mkfifo(pipe := tmp_path / "rows.xlsx")
+    batch = pa.record_batch({"title": ["Kettle"]})
+    with ThreadPoolExecutor(1) as reader:
+        received = reader.submit(pipe.read_bytes)
+        write_workbook(pipe, "rows", batch.schema, [batch], 1)
+    assert list(openpyxl.load_workbook(io.BytesIO(received.result())).active.values) == [("title",), ("Kettle",)]

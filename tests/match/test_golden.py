@@ -31,6 +31,7 @@ def golden(spark):
     products = as_products(spark.createDataFrame(OFFERS, ", ".join(f"{name} string" for name in COLUMNS)))
     entities = products.selectExpr("provider", "product_id", "product_id as entity_id")
     categories = spark.createDataFrame(CATEGORIES, ["provider", "product_id", "category", "decision", "safe_category"])
+    categories = categories.selectExpr("*", "'text' as basis")
     rows = golden_records(
         products.join(entities, ["provider", "product_id"]), categories, MatchSettings(provider_order=("first",)), 9
     ).collect()

@@ -1,9 +1,14 @@
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 import pytest
 
 from catint_spark import UserError
-from tests.shop import offers, versions, write_csv
+from catint_spark.pipeline import unchanged_feeds
+from catint_spark.pipeline.state import State
+from catint_spark.source import Source
+from catint_spark.warehouse import Warehouse
+from tests.shop import Shop, offers, versions, write_csv
 
 
 def test_a_whole_feed_adds_edits_and_retires(shop):
@@ -85,3 +90,51 @@ def test_a_folder_at_a_uri_may_hold_any_file_names(shop, tmp_path):
     (tmp_path / "cord" / "README.md").write_text("Our feeds.")
     write_csv(tmp_path / "cord" / "spring feed [1].csv", offers(2))
     assert shop.pipeline.run(feeds={"cord": (tmp_path / "cord").as_uri()}, stages=[]).changes == {"added": 2}
+
+
+def test_only_what_a_model_reads_makes_an_edit(spark, tmp_path):
+    def feeds(night):
+        cells = dict.fromkeys(["scraped_at", "rating", "reviews", "shipping", "lagerbestand", "views"], night)
+        rows = offers(30, colour="red", url=f"https://shop.example/kettle?session={night}", **cells)
+        return {"acme": rows, "bolt": [rows[0] | {"colour": ["red", "blue"][night]}, *rows[1:]]}
+
+    shop = Shop(spark, tmp_path)
+    shop.night(feeds(0), "match")
+
+    summary = shop.night(feeds(1), "match")
+
+    assert (summary.changes["offer"], summary.changes["edited"]) == (59, 1)
+    assert summary.stages["match"].action == "updated"
+
+
+def test_a_feed_is_parsed_again_only_if_it_would_read_differently(shop, monkeypatch):
+    def is_parsed(rows, **overrides):
+        shop.pipeline.overrides = overrides
+        return not shop.night({"bolt": rows}).feeds[0].unchanged
+
+    shop.night({"bolt": offers(3)})
+    assert not is_parsed(offers(3), **{"providers.acme.decimal": "."})
+    assert is_parsed(offers(3), **{"providers.bolt.currency": "CHF"})
+    assert set(shop.by_id("products", "currency", "bolt").values()) == {"CHF"}
+    monkeypatch.setattr(unchanged_feeds, "READER_VERSION", 0)
+    assert is_parsed(offers(3))
+
+    ends = datetime.now(UTC) + timedelta(days=2)
+    sale = offers(3, sale_price="5.00", sale_price_effective_date=f"2020-01-01T00:00Z/{ends:%Y-%m-%d}T00:00Z")
+    assert [is_parsed(sale), is_parsed(sale)] == [True, False]
+    state = State.of(Warehouse(shop.pipeline.spark, str(shop.warehouse)).last)
+    found = unchanged_feeds.fingerprints(shop.pipeline.spark, [Source(str(shop.folder / "bolt.csv"), "bolt")])
+    config = {"providers": {"bolt": {"currency": "CHF"}}}
+    assert [
+        len(unchanged_feeds.unchanged_sources(found, state, config, ends - timedelta(days))) for days in (2, 0)
+    ] == [1, 0]
+
+
+def test_a_setting_without_its_feed_is_named_until_it_applies(shop):
+    shop.pipeline.overrides = {"providers.acme.currency": "CHF", "providers.blot.currency": "CHF"}
+    for _ in range(2):
+        waiting, unknown = shop.night({}).notes
+        assert "--feed acme=" in waiting
+        assert "Did you mean bolt?" in unknown
+    assert shop.night({"acme": offers(30)}).notes == [unknown]
+    assert set(shop.by_id("products", "currency").values()) == {"CHF"}

@@ -88,7 +88,7 @@ def test_a_stage_that_was_left_out_catches_up_and_keeps_its_ids(demo, demo_copy,
 def test_an_edit_merges_and_a_product_that_comes_back_has_its_id(spark, tmp_path):
     shop, others = Shop(spark, tmp_path), offers(30)
     lamp, fan = {"id": "lamp", "title": "Lumo desk lamp LX-200"}, {"id": "fan", "title": "Breeza tower fan TF-9000"}
-    shop.night({"acme": [*others, lamp, fan], "bolt": [{"id": "b", "title": "Desk lamp"}]}, "match")
+    shop.night({"acme": [*others, lamp, fan], "bolt": [{"id": "b", "title": "Garden lamp"}]}, "match")
     first, plain = shop.by_id("entities", "entity_id"), shop.by_id("entities", "entity_id", "bolt")["b"]
 
     shop.night({"acme": [*others, lamp], "bolt": [lamp | {"id": "b"}]}, "match")

@@ -27,7 +27,7 @@ def test_every_version_has_the_files_and_rows_that_delta_finds(spark, tmp_path):
     place.save(spark.range(1).write.format("delta").mode("append"), "numbers")
 
     assert place.version("numbers") == 9
-    assert len(list(folder.glob("_delta_log/*.checkpoint.parquet"))) == 2
+    assert (folder / "_delta_log" / f"{9:020}.checkpoint.parquet").exists()
     for version in range(10):
         oracle = DeltaTable(folder, version=version)
         assert sorted(str(folder / file) for file in snapshot(folder, version).files) == sorted(oracle.file_uris())

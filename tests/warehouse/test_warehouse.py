@@ -3,12 +3,16 @@ import subprocess
 import sys
 import time
 from datetime import timedelta
+from pathlib import Path
 
 import pyarrow as pa
 import pytest
 from deltalake import DeltaTable, write_deltalake
 
 from catint_spark import UserError
+from catint_spark.cli import execute
+from catint_spark.errors import StorageError
+from catint_spark.failures import storage_failures
 from catint_spark.pipeline import draft
 from catint_spark.warehouse import Warehouse, lock, runs
 from catint_spark.warehouse.places import Folder
@@ -97,3 +101,38 @@ def test_a_table_reads_the_same_in_any_folder_and_under_column_mapping(spark, tm
     spark.sql(f"ALTER TABLE {name} RENAME COLUMN number TO amount")
 
     assert sorted(row.amount for row in warehouse.place.as_of("numbers", version + 2).collect()) == [0, 1, 2]
+
+
+def test_runs_go_on_after_a_users_optimize_and_short_vacuum(spark, tmp_path, capsys):
+    shop = Shop(spark, tmp_path)
+    shop.night({"acme": offers(2)})
+    shop.night({"acme": offers(2, price="3.00"), "bolt": offers(2)})
+    shop.night({"bolt": offers(3)})
+    products = DeltaTable(shop.warehouse / "products")
+    assert products.optimize.compact()["numFilesRemoved"] > 1
+    assert products.vacuum(0, dry_run=False, enforce_retention_duration=False)
+
+    assert shop.pipeline.table("products").count() == 5
+    assert shop.night({"bolt": offers(4)}).changes == {"added": 1}
+    assert len(shop.rows("products")) == 6
+
+    assert execute(["rollback", "1", "--warehouse", str(shop.warehouse)]) == 2
+    assert "VACUUM" in capsys.readouterr().err.splitlines()[-1]
+
+
+def test_a_refused_vacuum_blocks_no_run(spark, tmp_path, monkeypatch):
+    shop = Shop(spark, tmp_path)
+    shop.night({"acme": offers(2)})
+    monkeypatch.setattr(draft, "TIDY_EVERY", timedelta(0))
+    # Delta refuses a retention that overflows.
+    shop.pipeline.overrides = {"nightly.keep_days": 10**15}
+
+    [note] = shop.night({"acme": offers(3)}).notes
+
+    assert "not tidied" in note
+    assert [run.run_id for run in shop.pipeline.history()] == [2, 1]
+
+
+def test_a_full_disk_gets_one_message(tmp_path):
+    with pytest.raises(StorageError, match="A disk is full"), storage_failures():
+        Path("/dev/full").write_bytes(b"rows")

@@ -1,0 +1,57 @@
+"""Sending a batch function to the tasks along with their rows, where its models make it too large for a message.
+
+Spark Connect has no broadcast variables, and on serverless Databricks a task can't see the session's files.
+"""
+
+import pickle
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+PART_BYTES = 16 * 2**20
+PARTS = pa.schema([("_first", pa.int32()), ("_part", pa.int32()), ("_bytes", pa.binary())])
+_ROW_IN_PARTITION = 2**33 - 1  # the bits of `monotonically_increasing_id` that count a partition's rows
+
+BatchFunction = Callable[[Iterator[pa.RecordBatch]], Iterable[Any]]
+
+
+def as_parts(pickled: bytes) -> dict[str, list]:
+    """Columns of `PARTS`."""
+    parts = [pickled[start : start + PART_BYTES] for start in range(0, len(pickled), PART_BYTES)]
+    return {"_first": [0] * len(parts), "_part": list(range(len(parts))), "_bytes": parts}
+
+
+def with_parts(frame: DataFrame, parts: DataFrame, count: int) -> tuple[DataFrame, BatchFunction]:
+    """The frame with all parts at the head of each partition, and a function that runs what they hold on the rest.
+
+    A broadcast join repeats each partition's first row for every part, and moves no row.
+    """
+    numbered = frame.toDF(*(f"c{place}" for place in range(len(frame.columns))))
+    is_first = F.monotonically_increasing_id().bitwiseAND(_ROW_IN_PARTITION) == 0
+    joined = numbered.withColumn("_first", F.when(is_first, 0).otherwise(1)).join(F.broadcast(parts), "_first", "left")
+    cells = (F.when(F.coalesce("_part", F.lit(0)) == 0, F.col(name)).alias(name) for name in numbered.columns)
+    return joined.select(*cells, "_part", "_bytes"), partial(_run_delivered, frame.columns, count)
+
+
+def _run_delivered(names: list[str], count: int, batches: Iterator[pa.RecordBatch]) -> Iterable[Any]:
+    def rows(batch: pa.RecordBatch) -> pa.RecordBatch:
+        return pa.RecordBatch.from_arrays(batch.columns[: len(names)], names)
+
+    parts: dict[int, bytes] = {}
+    head = []
+    for batch in batches:
+        carriers = batch.filter(batch["_part"].is_valid())
+        parts |= zip(carriers["_part"].to_pylist(), carriers["_bytes"].to_pylist(), strict=True)
+        head.append(rows(batch).filter(pc.equal(batch["_part"].fill_null(0), 0)))
+        if len(parts) == count:
+            function = pickle.loads(b"".join(parts.pop(place) for place in range(count)))
+            return function(chain(head, map(rows, batches)))
+    if head:
+        raise RuntimeError("Spark did not broadcast a model to this task. Allow broadcast joins.")
+    return ()
