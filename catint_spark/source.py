@@ -102,3 +102,4 @@ class FeedReport:
     mapping: dict[str, tuple[str, ...]] = field(default_factory=dict)  # our name -> the headers that fill it
     # When the next of its sales begins or ends (ISO 8601, UTC). From then on the same bytes give other prices.
     valid_until: str | None = None
+    likely_id: str | None = None  # the key in `fields` that looks like the id, where no column is read as it

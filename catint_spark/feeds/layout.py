@@ -9,7 +9,7 @@ from catint_spark.feeds.feed import Feed
 from catint_spark.feeds.headers import field_name
 from catint_spark.feeds.limits import FeedError
 from catint_spark.feeds.mapping import map_columns
-from catint_spark.feeds.suggestions import suggestions
+from catint_spark.feeds.suggestions import column_notes, likely_columns
 from catint_spark.feeds.survey import Survey
 from catint_spark.feeds.values.dates import SALE_DATES
 from catint_spark.feeds.values.paths import ARROW, path_separator
@@ -38,6 +38,7 @@ class Layout:
     day_first: bool | None  # in the dates of its sales
     valid_until: str | None  # when the next sale begins or ends
     notes: tuple[str, ...]
+    likely_id: str | None  # the column that looks like the id, where none is read as it
 
     @property
     def price_headers(self) -> tuple[str, ...]:
@@ -116,6 +117,7 @@ def lay_out(feed: Feed, survey: Survey, id_columns: Mapping[str, str]) -> Layout
     columns = map_columns(feed, survey, stored_id)
     if named_by != "column":
         columns.pop("provider", None)
+    likely = likely_columns(feed, survey, columns)
     day_first, valid_until = _sale_dates(feed, survey, columns)
     return Layout(
         provider=None if named_by == "column" else providers[0],
@@ -132,5 +134,6 @@ def lay_out(feed: Feed, survey: Survey, id_columns: Mapping[str, str]) -> Layout
         now=feed.now,
         day_first=day_first,
         valid_until=valid_until,
-        notes=(*_id_notes(stored_id, survey, columns, feed), *suggestions(feed, survey, columns)),
+        notes=(*_id_notes(stored_id, survey, columns, feed), *column_notes(feed, survey, columns, likely)),
+        likely_id=likely.get("id"),
     )

@@ -49,7 +49,7 @@ def _plan(feed: Feed, survey: Survey, id_columns: Mapping[str, str]) -> Plan:
     mapping = {name: tuple(survey.columns[header].header for header in layout.columns[name]) for name in layout.columns}
     id_column = layout.columns["id"][0] if "id" in layout.columns else None
     report = replace(report, columns=_given_columns(layout, survey), id_column=id_column, mapping=mapping)
-    return Plan(layout, replace(report, valid_until=layout.valid_until))
+    return Plan(layout, replace(report, valid_until=layout.valid_until, likely_id=layout.likely_id))
 
 
 def _refuse_shared_providers(plans: Sequence[Plan]) -> None:

@@ -56,32 +56,43 @@ def _like_categories(survey: Survey, headers: list[str]) -> list[str]:
     ]
 
 
-def suggestions(feed: Feed, survey: Survey, columns: Mapping[str, tuple[str, ...]]) -> Iterator[str]:
-    """For a missing id, price or category, the column that looks most like it. And barcodes that are none."""
+def _unused(feed: Feed, survey: Survey, columns: Mapping[str, tuple[str, ...]]) -> list[str]:
     others = (headers for name, headers in survey.roles.items() if name not in INPUT_COLUMNS)
     used = {header for headers in (*columns.values(), *others) for header in headers}
-    unused = [name for name in free_headers(feed, survey, {}) if name not in used and survey.columns[name].filled]
-    for name in candidates("gtin", unused) if "gtin" not in feed.configured else ():
+    return [name for name in free_headers(feed, survey, {}) if name not in used and survey.columns[name].filled]
+
+
+def likely_columns(feed: Feed, survey: Survey, columns: Mapping[str, tuple[str, ...]]) -> dict[str, str]:
+    """For a missing id, price or category, the folded header of the column that looks most like it."""
+    given = {name for name, headers in columns.items() if any(survey.columns[header].filled for header in headers)}
+    given |= feed.configured.keys() | ({"price"} if "sale_price" in given else set())
+    unused, likely = _unused(feed, survey, columns), {}
+    unknown = [name for name in unused if not meaning(name) and name not in feed.compared]
+    for name, find in (("id", _like_ids), ("price", _like_prices), ("category", _like_categories)):
+        if name in given or feed.partial:
+            continue
+        found = sorted(
+            find(survey, unknown), key=lambda header: (not loose_meaning(header), not hints_at(name, header))
+        )
+        if name == "id":  # a provider that was stored without an id column may have one that we know by now
+            found = [*filter(unused.__contains__, survey.roles.get(name, ())), *ranked_ids(survey, unused), *found]
+        if found:
+            likely[name] = found[0]
+    return likely
+
+
+def column_notes(
+    feed: Feed, survey: Survey, columns: Mapping[str, tuple[str, ...]], likely: Mapping[str, str]
+) -> Iterator[str]:
+    """On barcodes that are none, and on the `likely_columns`."""
+    for name in candidates("gtin", _unused(feed, survey, columns)) if "gtin" not in feed.configured else ():
         header = survey.columns[name].header[:_SHOWN_CHARACTERS]
         if contents.fail_check_digits(survey.columns[name].sample):
             yield (
                 f"Few numbers under {header} have a right check digit, so none is used as a barcode. "
                 f"To use those few, add {_setting(feed, 'gtin', header)}"
             )
-    unknown = [name for name in unused if not meaning(name) and name not in feed.compared]
-    given = {name for name, headers in columns.items() if any(survey.columns[header].filled for header in headers)}
-    missing = {"id", "price", "category"} - given - feed.configured.keys()
-    missing -= {"price"} if "sale_price" in given else set()
-    for name, find in (("id", _like_ids), ("price", _like_prices), ("category", _like_categories)):
-        if name not in missing or feed.partial:
-            continue
-        found = sorted(
-            find(survey, unknown), key=lambda header: (not loose_meaning(header), not hints_at(name, header))
-        )
-        # A provider that was stored without an id column keeps its ids, even beside a column that we know.
-        if name == "id":
-            found = [*filter(unused.__contains__, survey.roles.get(name, ())), *ranked_ids(survey, unused), *found]
-        if found:
-            header = survey.columns[found[0]].header[:_SHOWN_CHARACTERS]
-            setting = _setting(feed, name, header)
-            yield f"No column is read as the {name}, but {header} looks like it. To use it, add {setting}"
+    for ours, name in likely.items():
+        header = survey.columns[name].header[:_SHOWN_CHARACTERS]
+        setting = _setting(feed, ours, header)
+        yield f"No column is read as the {ours}, but {header} looks like it. To use it, add {setting}"
