@@ -5,6 +5,7 @@ import pyarrow as pa
 KEY = ["provider", "product_id"]
 PAIR_KEY = ["left_provider", "left_id", "right_provider", "right_id"]
 MASTER = "master"
+BRANCH = "branch"  # the basis of a category that was chosen inside the branch which a person named
 PATH_SEPARATOR = " > "
 SIDES = ("left", "right")
 CORRECTION = "correction"  # marks the rows of a stage's table that a person's answer gave

@@ -27,6 +27,15 @@ def with_corrected_master(products: DataFrame, corrections: Corrections | None) 
     return joined.withColumn("category", F.coalesce("corrected", "category")).drop("corrected")
 
 
+def with_branches(products: DataFrame, corrections: Corrections | None) -> DataFrame:
+    """Add `branch`, where an answer names one for the product's breadcrumb."""
+    if corrections is None or corrections.branches is None:
+        return products
+    named = F.broadcast(corrections.branches.toDF("named_provider", "named_breadcrumb", "branch"))
+    is_named = (F.col("provider") == F.col("named_provider")) & (breadcrumb() == F.col("named_breadcrumb"))
+    return products.join(named, is_named, "left").drop("named_provider", "named_breadcrumb")
+
+
 def training_products(products: DataFrame, corrections: Corrections | None) -> DataFrame:
     """Labels come from the master alone, so it gets a labelled copy of each corrected feed product."""
     if corrections is None or corrections.labels is None:
@@ -61,7 +70,14 @@ def expecting_children(labels: Labels, corrections: Corrections | None) -> Label
 
 def lapsed_categories(labels: Labels, corrections: Corrections | None) -> list[str]:
     """The corrected categories that the taxonomy has since split or removed."""
-    return [path for path in (corrections.categories if corrections else ()) if not labels.renamed.get(path, path)]
+    if corrections is None:
+        return []
+    lapsed = [path for path in corrections.categories if not labels.renamed.get(path, path)]
+    if corrections.branches is None:
+        return lapsed
+    nodes = {path_key(node) for path in labels.categories for node in lineage(path)}
+    named = sorted(row.branch for row in corrections.branches.select("branch").distinct().collect())
+    return lapsed + [path for path in named if path_key(path) not in nodes]
 
 
 def given_categories(products: DataFrame, labels: Labels, corrections: Corrections | None) -> DataFrame | None:

@@ -15,7 +15,7 @@ from catint_spark.categorize.model import CATEGORIES, CategoryModel
 from catint_spark.categorize.predictions import TARGET, Predictions
 from catint_spark.categorize.resemblance import TITLE
 from catint_spark.categorize.shelves import NO_SHELF
-from catint_spark.categorize.tree import described
+from catint_spark.categorize.tree import Tree, described
 from catint_spark.compute.blocks import Blocks
 from catint_spark.compute.frames import collect, from_columns, map_batches
 from catint_spark.compute.platform import Shared
@@ -154,21 +154,22 @@ def _context(products: DataFrame) -> list[Any]:
     shelf = F.when(F.trim(breadcrumb()) != "", F.xxhash64("provider", breadcrumb())).otherwise(NO_SHELF)
     optional = [
         (F.col(name) if name in products.columns else F.lit(None).cast("string")).alias(name)
-        for name in ("matched_category", "stored_category")
+        for name in ("matched_category", "stored_category", "branch")
     ]
     return [shelf.alias("shelf"), *optional]
 
 
 def _predictions(feed: DataFrame, master: DataFrame, learned: Model) -> Predictions:
     """For a sample of the feed and for the master's held-out products, in one pass."""
-    shared = Shared(learned)
+    shared = Shared((learned, Tree(learned.classes[TARGET])))
     titles = master.select(key_hash().alias("key"), *feature_inputs(master, [TITLE]), F.lit(True).alias("is_labelled"))
     rows = feed.select(*inputs(feed, learned), *_context(feed), F.lit(False).alias("is_labelled"))
 
     def predict(batch: pa.RecordBatch) -> list[Predictions]:
-        sides = {Predictions.held_out: batch["is_labelled"], Predictions.of: pc.invert(batch["is_labelled"])}
-        parts = {read: Features(batch.filter(side), shared.value.language) for read, side in sides.items()}
-        return [read(shared.value, features) for read, features in parts.items() if features.batch.num_rows]
+        (model, tree), is_labelled = shared.value, batch["is_labelled"]
+        held, others = (Features(batch.filter(side), model.language) for side in (is_labelled, pc.invert(is_labelled)))
+        parts = [Predictions.held_out(model, held)] if held.batch.num_rows else []
+        return [*parts, Predictions.of(model, tree, others)] if others.batch.num_rows else parts
 
     if not (parts := Blocks.of(rows.unionByName(titles, allowMissingColumns=True)).sum(predict)):
         raise UserError("fit needs a master, or a taxonomy and some products.")

@@ -20,7 +20,7 @@ from catint_spark.learn.model import Model
 from catint_spark.learn.parts import Part
 from catint_spark.learn.scores import Ranking
 from catint_spark.products import product_schema
-from catint_spark.schema import KEY
+from catint_spark.schema import BRANCH, KEY
 from catint_spark.settings.categorize import CategorizeSettings
 from catint_spark.text.features import Features
 
@@ -84,7 +84,7 @@ class CategoryModel(Part):
     def answer(self, batch: pa.RecordBatch) -> dict[str, Any]:
         """Columns of `CATEGORIES`."""
         features, paths = Features(batch, self.learned.language), pa.array(self.tree.paths)
-        found = Predictions.of(self.learned, features)
+        found = Predictions.of(self.learned, self.tree, features)
         ranking, known = self.weighed(found)
         ranking = decisions.steadied(ranking, category_numbers(batch["stored_category"], self.learned))
         best, confidence = ranking.classes[:, 0], ranking.probabilities[:, 0].astype(float)
@@ -93,17 +93,31 @@ class CategoryModel(Part):
         # A best guess that nothing speaks for is no category at all, however far it leads.
         fits = is_matched | (pc.list_value_length(words).to_numpy() > 0)
         accepted = fits & (confidence >= self.threshold) & batch["may_accept"].to_numpy(zero_copy_only=False)
-        safe = np.where(accepted, best, self.tree.safe_nodes(ranking, self._safe_confidence))
-        basis = np.select([is_matched, ~fits, known < 0.5, best != found.classes[:, 0]], [1, 2, 3, 4], 0)
+        safe = np.where(accepted, best, np.where(fits, self.tree.safe_nodes(ranking, self._safe_confidence), NO_NODE))
+        # A named branch is safe. Where it is a category too, a product stays there unless it surely belongs below.
+        branches = self.tree.find(batch["branch"])
+        is_named = (branches != NO_NODE) & ~is_matched
+        safe = np.where(is_named & (safe == NO_NODE), branches, safe)
+        stays = is_named & (branches < len(self.ids)) & ~(accepted & (confidence >= self.precision))
+        best, safe = (np.where(stays, branches, nodes) for nodes in (best, safe))
+        confidence, accepted = np.where(stays, 1.0, confidence), accepted | stays
+        bases = {
+            "match": is_matched,
+            BRANCH: is_named,
+            "nothing": ~fits,
+            "unlike": known < 0.5,
+            "context": best != found.classes[:, 0],
+            "text": np.ones(len(best), bool),
+        }
         return {name: batch[name] for name in (*KEY, "breadcrumb")} | {
             "category": paths.take(best),
             "category_id": pa.array(self.ids, pa.string()).take(best),
             "confidence": confidence,
             "decision": pc.if_else(accepted, "accepted", "review"),
-            "safe_category": paths.take(pa.array(safe, mask=(safe == NO_NODE) | ~fits)),
+            "safe_category": paths.take(pa.array(safe, mask=safe == NO_NODE)),
             "alternatives": alternatives(paths, ranking, ALTERNATIVE),
             "evidence": words,
-            "basis": pa.array(["text", "match", "nothing", "unlike", "context"]).take(basis),
+            "basis": pa.array(list(bases)).take(np.argmax(list(bases.values()), axis=0)),
         }
 
     @property

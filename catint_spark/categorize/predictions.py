@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from catint_spark.categorize.decisions import NO_CATEGORY
 from catint_spark.categorize.resemblance import Titles, title_words
 from catint_spark.categorize.shelves import NO_SHELF
+from catint_spark.categorize.tree import NO_NODE, Tree
 from catint_spark.compute.arrays import Ragged
 from catint_spark.learn.examples import NO_LABEL
 from catint_spark.learn.model import Model
@@ -29,9 +30,13 @@ class Predictions(NamedTuple):
     words: Ragged
 
     @staticmethod
-    def of(learned: Model, features: Features) -> "Predictions":
-        batch, ranking = features.batch, learned.rank(features)[TARGET]
+    def of(learned: Model, tree: Tree, features: Features) -> "Predictions":
+        batch, branches = features.batch, tree.find(features.batch["branch"])
+        excluded = (lambda rows: tree.outside(branches[rows])) if (branches != NO_NODE).any() else None
+        ranking = learned.rank(features, excluded)[TARGET]
         keys, matched = batch["key"].to_numpy(), category_numbers(batch["matched_category"], learned)
+        # A person's answer outranks a match.
+        matched = np.where((branches == NO_NODE) | tree.is_within(matched, branches), matched, NO_CATEGORY)
         labels = np.full(len(keys), NO_LABEL)
         return Predictions(keys, labels, batch["shelf"].to_numpy(), matched, *ranking, title_words(features))
 

@@ -36,6 +36,7 @@ def check(catalog: Catalog) -> None:
 def fit(catalog: Catalog) -> StageResult:
     entities = catalog.current("entities")
     training = corrections.training_products(catalog.products, catalog.corrections)
+    training = corrections.with_branches(training, catalog.corrections)
     categorizer = _unfitted(catalog).fit_catalog(training, _taxonomy(catalog), entities)
     categories = _categories(catalog, categorizer, catalog.products, entities, catalog.stored("categories"))
     model, evaluation, counts = categorizer.model, categorizer.evaluate(), _counts(categories, 1)
@@ -110,7 +111,9 @@ def _categories(
     given = corrections.given_categories(products, categorizer.labels, catalog.corrections)
     products = corrections.with_corrected_master(products, catalog.corrections)
     unlabelled = categorizer.with_labels(products).where(F.col("known_category").isNull())
-    unlabelled = categorizer.with_matches(unlabelled, products, entities)
+    unlabelled = categorizer.with_matches(
+        corrections.with_branches(unlabelled, catalog.corrections), products, entities
+    )
     if stored is not None:
         # A stored category moves only for a clearly better one, which must not keep a withdrawn correction alive.
         inferred = stored.where(~F.col("basis").eqNullSafe(CORRECTION))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pyarrow as pa
 from scipy.sparse import csr_array
 
 from catint_spark.compute.arrays import Ragged
@@ -25,7 +26,7 @@ class Tree:
 
     def __init__(self, categories: Sequence[str]) -> None:
         self.paths = list(categories)
-        numbers = {path_key(path): number for number, path in enumerate(categories)}
+        self.numbers = numbers = {path_key(path): number for number, path in enumerate(categories)}
         lineages = [lineage(path) for path in categories]
         # (categories, levels): the node at each level from the top, down to the category itself.
         self.ancestors = np.full((len(categories), max(map(len, lineages))), NO_NODE, np.int32)
@@ -39,6 +40,21 @@ class Tree:
     def lineages(self) -> csr_array:
         """(categories, nodes): 1 at each category's ancestors and at itself."""
         return Ragged.from_lengths(self.ancestors[self.ancestors != NO_NODE], self.depths).counts(len(self.paths))
+
+    def find(self, paths: pa.Array) -> np.ndarray:
+        """The node of each path in any spelling, or NO_NODE."""
+        distinct = paths.fill_null("").dictionary_encode()
+        nodes = [self.numbers.get(path_key(path), NO_NODE) for path in distinct.dictionary.to_pylist()]
+        return np.array(nodes, np.int32)[distinct.indices.to_numpy()]
+
+    def is_within(self, categories: np.ndarray, nodes: np.ndarray) -> np.ndarray:
+        """Whether each category is at or below its node. No category is within NO_NODE."""
+        return (self.ancestors[categories] == nodes[..., None]).any(axis=-1) & (nodes != NO_NODE)
+
+    def outside(self, nodes: np.ndarray) -> np.ndarray:
+        """(nodes, categories): the categories that are not at or below each node. NO_NODE leaves all inside."""
+        distinct, places = np.unique(nodes, return_inverse=True)
+        return np.stack([(self.ancestors != node).all(axis=1) & (node != NO_NODE) for node in distinct])[places]
 
     def shared_depth(self, one: np.ndarray, other: np.ndarray) -> np.ndarray:
         """How many levels from the top these categories have in common, pair by pair."""

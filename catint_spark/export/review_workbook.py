@@ -17,7 +17,7 @@ _WIDTHS = {"question": 12, "title": 48, "details": 48, "suggestion": 36, "confid
 _CHOICES = {PAIR: [YES, NO, WITHDRAW], PROPOSAL: [ACCEPT, RENAME, DISMISS, WITHDRAW], ATTRIBUTE: [OK, WITHDRAW]}
 _HELP = [
     ("category", "Write ok to take the suggestion, or choose another category from the list."),
-    ("breadcrumb", "As for category. The answer holds for all that the provider files there, now and later."),
+    ("breadcrumb", "As for category, or a branch to choose in. It holds for all that is filed there, now and later."),
     ("pair", "Are the products under title and details the same? Write yes or no."),
     ("attribute", "Write ok to take the suggestion, or write the value."),
     ("proposal", "Write accept or dismiss. To accept it under another name, write rename and fill in new_name."),

@@ -12,7 +12,7 @@ from catint_spark.learn.bayes import Bayes
 from catint_spark.learn.calibration import Calibration
 from catint_spark.learn.examples import Examples, Layout
 from catint_spark.learn.parts import Part
-from catint_spark.learn.scorer import Guesses, Linear, Scorer
+from catint_spark.learn.scorer import Excluded, Guesses, Linear, Scorer
 from catint_spark.learn.scores import Postings, Ranking
 from catint_spark.learn.vectors import Vocabulary
 from catint_spark.text.features import Features
@@ -52,10 +52,10 @@ class Model(Part):
         members = Ragged.from_lengths(np.arange(len(owners)), np.bincount(owners)).counts(len(owners))
         return Postings(members @ self.scorer.bayes.weights)
 
-    def rank(self, batch: pa.RecordBatch | Features) -> dict[str, Ranking]:
+    def rank(self, batch: pa.RecordBatch | Features, excluded: Excluded | None = None) -> dict[str, Ranking]:
         """The batch has the columns of `learner.inputs`."""
         features = batch if isinstance(batch, Features) else Features(batch, self.language)
-        shortlists = self.scorer.shortlists(*self.vocabulary.vectors(features))
+        shortlists = self.scorer.shortlists(*self.vocabulary.vectors(features), excluded=excluded)
         return {name: self.calibrations[name].rank(part) for name, part in zip(self.classes, shortlists, strict=True)}
 
     def rank_held_out(self, batch: pa.RecordBatch) -> dict[str, Ranking]:

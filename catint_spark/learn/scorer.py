@@ -1,6 +1,6 @@
 """The classifiers together: for each product and target, a few likely classes and what each classifier says of them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -21,6 +21,10 @@ SIGNALS = ("bayes", "margin", "group_margin")
 # How much each signal counts before any label has spoken.
 BAYES_ALONE = np.array([1.0], np.float32)
 WITH_MARGINS = np.array([0.5, 3.0, 1.3], np.float32)
+RULED_OUT = np.float32(1000)  # taken from a score, which leaves no probability
+
+# For some rows of a batch, (products, classes): the classes that each product is known not to be of.
+Excluded = Callable[[slice], np.ndarray]
 
 
 class Shortlist(NamedTuple):
@@ -83,7 +87,12 @@ class Scorer:
         return WITH_MARGINS if self.linear else BAYES_ALONE
 
     def shortlists(
-        self, words: csr_array, full: csr_array, own: csr_array | None = None, leave_out: csr_array | None = None
+        self,
+        words: csr_array,
+        full: csr_array,
+        own: csr_array | None = None,
+        leave_out: csr_array | None = None,
+        excluded: Excluded | None = None,
     ) -> list[Shortlist]:
         """One for each target. To hold products out, give their labels' weights and their `Margins.leave_out`."""
         if self.guesses:
@@ -91,6 +100,8 @@ class Scorer:
         parts = []
         for rows in slices(words.shape[0], len(self.bayes.owners)):
             bayes = self.bayes.class_scores(words[rows], None if own is None else own[rows])
+            if excluded:
+                bayes -= RULED_OUT * excluded(rows)
             margins = self.linear.postings.scores(full[rows]) if self.linear else None
             if margins is not None and leave_out is not None:
                 margins += leave_out[rows].toarray()

@@ -24,6 +24,7 @@ _BASES = {
     "match": "it is the same product as one in the master",
     "context": "the other products under its breadcrumb",
     "nothing": "no word of it is known, so this is a guess",
+    "branch": "a person named the branch for its breadcrumb",
     "unlike": "it resembles no category's products, so this is a guess",
 }
 

@@ -80,7 +80,7 @@ class ActiveCorrections:
         if CATEGORY in self.kinds:
             parts.append(_ranked(self.of_kind(CATEGORY).join(self.products, KEY, "left_semi"), 0, *answer))
         if BREADCRUMB in self.kinds:
-            crumbs = F.broadcast(self.of_kind(BREADCRUMB).drop("product_id"))
+            crumbs = F.broadcast(self.of_kind(BREADCRUMB).where(F.col("target").isNull()).drop("product_id"))
             under = self.products.select(*KEY, breadcrumb().alias("breadcrumb"))
             parts.append(_ranked(under.join(crumbs, ["provider", "breadcrumb"], "inner"), 1, *answer))
         if not parts:
@@ -90,6 +90,12 @@ class ActiveCorrections:
         best = F.min(F.struct("rank", -F.col("run_id"), "late", "value", "rule")).alias("best")
         reason = F.array(*map(F.lit, REASONS))[F.col("best.rank")].alias("reason")
         return materialize(standing.groupBy(*KEY).agg(best).select(*KEY, "best.value", reason, "best.rule"))
+
+    @cached_property
+    def branches(self) -> DataFrame | None:
+        if BREADCRUMB not in self.kinds:
+            return None
+        return self.of_kind(BREADCRUMB).select("provider", "breadcrumb", F.col("target").alias("branch")).dropna()
 
     @cached_property
     def categories(self) -> list[str]:

@@ -53,7 +53,7 @@ class Answer:
     proposal_kind: str | None = None
     proposal_category: str | None = None
     proposal_name: str | None = None
-    target: str | None = None
+    target: str | None = None  # for a breadcrumb: its answer again, if that is a branch and no single category
 
     @property
     def subject(self) -> str:

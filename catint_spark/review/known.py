@@ -82,6 +82,7 @@ class _Known:
             paths += _values(products.select(label()))
             paths += [] if (taxonomy := catalog.current("taxonomy")) is None else _values(taxonomy.select("path"))
         self.categories = _Paths({ancestor for path in paths for ancestor in lineage(path)})
+        self.branches = {path_key(ancestor) for path in paths for ancestor in lineage(path)[:-1]}
         crumbs: dict[str, list[str]] = {str(answer.provider): [] for answer in answers if answer.kind == BREADCRUMB}
         if crumbs:
             named = products.where(F.col("provider").isin(list(crumbs))).select("provider", breadcrumb())
@@ -98,7 +99,10 @@ class _Known:
         if provider not in self.providers:
             raise UserError(f"there is no provider {provider!r}.{suggestion(provider, self.providers)}")
         spelled = self.breadcrumbs[provider].find(str(answer.breadcrumb), f"{provider} breadcrumb")
-        return replace(self.category(answer), breadcrumb=spelled)
+        path = self.category(answer).answer
+        return replace(
+            answer, answer=path, breadcrumb=spelled, target=path if path_key(path) in self.branches else None
+        )
 
     def attribute(self, answer: Answer) -> Answer:
         field = field_name(str(answer.attribute))

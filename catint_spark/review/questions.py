@@ -15,9 +15,10 @@ from catint_spark.compute.frames import collect
 from catint_spark.compute.platform import materialize
 from catint_spark.errors import UserError, suggestion
 from catint_spark.feeds.headers import field_name
-from catint_spark.products import is_master, key_hash
+from catint_spark.products import key_hash
 from catint_spark.results import Results, is_under, price_text
 from catint_spark.review.answers import ATTRIBUTE, BREADCRUMB, CATEGORY, PAIR, PROPOSAL
+from catint_spark.review.breadcrumb_questions import breadcrumb_questions
 from catint_spark.review.choosing import choose, nearest, title_vectors
 from catint_spark.review.examples import best_proposals
 from catint_spark.review.pair_questions import pair_questions
@@ -35,7 +36,6 @@ BACKGROUND = 3_000
 TITLE_LENGTH = 300
 _TEXT = ["title", "language"]
 EXAMPLES = 3
-BREADCRUMB_DOUBTFUL, BREADCRUMB_AGREEMENT = 5, 0.6  # for a breadcrumb to be worth one answer
 
 
 def questions(
@@ -51,7 +51,7 @@ def questions(
     queue = _Queue(results, limit, provider, category)
     found = {
         SAMPLE: queue.sample(attribute) if attribute else [],
-        BREADCRUMB: queue.breadcrumbs(),
+        BREADCRUMB: breadcrumb_questions(queue.everything, limit),
         CATEGORY: queue.categories(),
         PAIR: pair_questions(results, queue.everything, limit),
         ATTRIBUTE: queue.attributes(),
@@ -73,7 +73,7 @@ class _Queue:
             wanted &= is_under(F.col("guess"), _spelled(category, results))
         title = F.substring(F.coalesce("title", "description", "mpn", "gtin"), 1, TITLE_LENGTH).alias("title")
         shown = [title, price_text().alias("price"), wanted.alias("wanted")]
-        kept = [*KEY, "language", "breadcrumb", "entity_id", "guess", "confidence", "decision"]
+        kept = [*KEY, "language", "breadcrumb", "entity_id", "guess", "confidence", "decision", "basis"]
         self.everything = materialize(results.offers().select(*kept, *shown))
         self.offers = self.everything.where("wanted")
 
@@ -128,33 +128,6 @@ class _Queue:
             cells: dict[str, Any] = {name: batch[name][row].as_py() for name in columns}
             found.append(Question(kind, details=details, stands_for=1 + len(alike), **cells))
         return found
-
-    def breadcrumbs(self) -> list[Question]:
-        """Those with many doubtful products, most of which point one way."""
-        offers = self.everything.where(~is_master() & F.col("breadcrumb").isNotNull() & F.col("guess").isNotNull())
-        counts = offers.groupBy("provider", "breadcrumb", "guess").agg(
-            F.count("*").alias("size"),
-            F.count_if((F.col("decision") == "review") & F.col("wanted")).alias("doubtful"),
-            F.min("title").alias("example"),
-        )
-        crumbs = counts.groupBy("provider", "breadcrumb").agg(
-            F.max(F.struct("size", "guess", "example")).alias("top"), *(F.sum(n).alias(n) for n in ("size", "doubtful"))
-        )
-        crumbs = crumbs.withColumn("share", F.col("top.size") / F.col("size"))
-        crumbs = crumbs.where((F.col("doubtful") >= BREADCRUMB_DOUBTFUL) & (F.col("share") >= BREADCRUMB_AGREEMENT))
-        return [
-            Question(
-                BREADCRUMB,
-                title=f"All of {row.provider}'s {row.breadcrumb}",
-                details=f"Such as: {row.top.example}",
-                suggestion=row.top.guess,
-                why=f"{row.share:.0%} of its {row.size:,} products point there, and {row.doubtful:,} are in doubt",
-                stands_for=row.size,
-                provider=row.provider,
-                breadcrumb=row.breadcrumb,
-            )
-            for row in crumbs.orderBy(F.desc("doubtful"), "provider", "breadcrumb").limit(self.limit).collect()
-        ]
 
     def proposals(self) -> list[Question]:
         among = self.offers if self.is_filtered else None
