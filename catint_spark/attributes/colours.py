@@ -115,8 +115,8 @@ class ColourMentions:
 
         `has_amount` says for each text whether it states a weight or a volume.
         """
-        pros, cons = {}, {}
-        for more_pros, more_cons in (self._of_kind(has_amount), self._of_place(has_amount), self._of_catalog(counts)):
+        pros, cons = self._of_kind(has_amount)
+        for more_pros, more_cons in (self._of_place(has_amount), self._of_catalog(counts)):
             pros, cons = pros | more_pros, cons | more_cons
         return {name: 1.0 * values for name, values in pros.items()} | {
             name: -1.0 * values for name, values in cons.items()

@@ -38,7 +38,7 @@ from catint_spark.text.word_classes import KINDS, NOUNS, WordClass, is_in
 PIECES = 60
 MAX_CHILDREN = 12
 MARKED_SHARE = 0.35  # of a piece's products must hold a phrase for it to take the piece
-PURE_SHARE = 0.7  # and so many, for its other products to be doubtful members
+PURE_SHARE = 0.85  # and so many, for its other products to be doubtful members
 MAX_OVERLAP = 0.25  # of a phrase's products may hold another child's phrase: kinds exclude each other
 LEAST_STRENGTH = 0.6  # of the rule that names a child
 LEAST_SHARE = 0.015  # of the category, in a child
