@@ -30,6 +30,10 @@ class Corrections(Protocol):
         """`provider`, `breadcrumb`, and the `branch` inside which its products belong."""
 
     @property
+    def doubted(self) -> DataFrame | None:
+        """The key and the proposed category as `value`, for the unsure members of accepted proposals with no label."""
+
+    @property
     def categories(self) -> list[str]:
         """The values in `labels`."""
 

@@ -7,6 +7,7 @@ from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from catint_spark.categorize import corrections
+from catint_spark.categorize.doubted import doubted_categories
 from catint_spark.categorize.estimator import Categorizer
 from catint_spark.categorize.predictions import TARGET
 from catint_spark.compute.frames import collect, from_columns, union
@@ -109,6 +110,8 @@ def _categories(
     """The rows of `categories` for these products, which are whole entities: given by a person, or else inferred."""
     assert categorizer.labels
     given = corrections.given_categories(products, categorizer.labels, catalog.corrections)
+    if (doubted := doubted_categories(products, categorizer.labels, catalog.corrections)) is not None:
+        given = doubted if given is None else given.unionByName(doubted)
     products = corrections.with_corrected_master(products, catalog.corrections)
     unlabelled = categorizer.with_labels(products).where(F.col("known_category").isNull())
     unlabelled = categorizer.with_matches(

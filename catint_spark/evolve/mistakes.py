@@ -21,6 +21,7 @@ Pair = tuple[str, str]
 NAMED = 1.0  # the better category is called so
 SAME_KIND = 0.6  # it holds such products
 UNCONFIRMED = 0.3  # it says nothing, but the categories are in different departments
+SHOWN = 3  # whoever accepts a move of so few products has read them all
 AT_HOME = 0.25  # a kind is at home in a category that has this part of its share in the better one
 
 
@@ -54,7 +55,10 @@ def mistakes(disputed: Features, merges: Mapping[Pair, float], census: Census, m
     groups = np.where(is_merged | (support > 0), groups, -1)
     described = census.judging(Phrases.of(disputed, lexicon)).describe(groups, len(places))
     members = Ragged.from_lengths(np.argsort(groups, kind="stable"), np.bincount(groups + 1, minlength=len(places) + 1))
-    scores, is_sure = support * batch["confidence"].to_numpy(), is_merged | (support >= SAME_KIND)
+    scores, is_sure = (
+        support * batch["confidence"].to_numpy(),
+        is_merged | (support >= SAME_KIND) | (members.lengths[groups + 1] <= SHOWN),
+    )
     for pair, group in places.items():
         if len(rows := members.values[members.offsets[group + 1] : members.offsets[group + 2]]):
             kind, score = ("merge", min(merges[pair], 1)) if pair in merges else ("misplaced", scores[rows].mean())

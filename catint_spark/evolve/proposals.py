@@ -96,6 +96,16 @@ def members_table(found: DataFrame) -> DataFrame:
     return found.select("proposal_id", F.inline("members")).select(*KEY, "proposal_id", "sure")
 
 
+def with_sure(members: DataFrame, proposals: DataFrame, products: DataFrame) -> DataFrame:
+    """`proposal_members`, which lacks `sure` if release 0.1 wrote it. There, a title must hold the proposed name."""
+    if "sure" in members.columns:
+        return members
+    named = members.join(proposals.select("proposal_id", "kind", "name"), "proposal_id", "inner")
+    has_name = F.exists(F.split(F.lower("name"), " & "), lambda name: F.lower("title").contains(name))
+    is_sure = ~F.col("kind").isin(*RENAMABLE) | F.coalesce(has_name, F.lit(False))
+    return named.join(products.select(*KEY, "title"), KEY, "left").select(*members.columns, is_sure.alias("sure"))
+
+
 def from_tables(proposals: DataFrame, members: DataFrame) -> DataFrame:
     """The reverse of the two above. A proposal with no members is left out."""
     listed = members.groupBy("proposal_id").agg(

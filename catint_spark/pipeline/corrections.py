@@ -5,6 +5,7 @@ from pyspark.sql import functions as F
 
 from catint_spark.attributes.stated import STATED
 from catint_spark.compute.platform import materialize
+from catint_spark.evolve.proposals import with_sure
 from catint_spark.feeds.headers import field_name
 from catint_spark.pipeline.draft import Draft
 from catint_spark.pipeline.product_diff import EDITED, OFFER, ProductDiff
@@ -76,5 +77,8 @@ def _store(draft: Draft, answers: list[Answer], source: Source) -> None:
     stored, members = draft.stored(CORRECTIONS), draft.stored("proposal_members")
     draft.put(CORRECTIONS, store.with_answers(draft.spark, stored, answers, source.label, draft.summary.run_id))
     if members is not None and any(answer.kind == PROPOSAL for answer in answers):
+        proposals, products = draft.stored("proposals"), draft.stored("products")
+        assert proposals is not None and products is not None
+        members = with_sure(members, proposals, products)
         draft.put(DECIDED, store.with_members(draft.stored(DECIDED), members, answers))
     draft.state.corrections = store.digests(draft.require(CORRECTIONS))

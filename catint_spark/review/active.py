@@ -12,7 +12,7 @@ from catint_spark.compute.platform import materialize
 from catint_spark.products import breadcrumb, label
 from catint_spark.review.answers import ACCEPT, ATTRIBUTE, BREADCRUMB, CATEGORY, DISMISS, PAIR, PROPOSAL, YES, Answer
 from catint_spark.review.proposals import MERGE, MISPLACED, Move, merged_away
-from catint_spark.review.store import CORRECTIONS, DECIDED, OVERRULED, answer_of, without_lapsed
+from catint_spark.review.store import CORRECTIONS, DECIDED, OVERRULED, answer_of, decided_members, without_lapsed
 from catint_spark.schema import KEY, PAIR_KEY, REUSED_IDS
 from catint_spark.taxonomy import path_key
 
@@ -124,25 +124,37 @@ class ActiveCorrections:
         attribute = F.when(F.col("attribute") != "", F.col("attribute")).alias("attribute")
         return edited.select(*KEY, attribute, F.col("value").alias("correction"), new)
 
-    def _proposed(self) -> list[DataFrame]:
+    @cached_property
+    def doubted(self) -> DataFrame | None:
+        if self._members is None or self.labels is None:
+            return None
+        unsure = self._members.where(~F.col("sure")).join(self.labels, KEY, "left_anti")
+        unsure = self._standing(unsure.withColumn("attribute", F.lit(None).cast("string")))
+        return unsure.groupBy(*KEY).agg(F.max(F.struct("run_id", "value"))["value"].alias("value"))
+
+    @cached_property
+    def _members(self) -> DataFrame | None:
+        """The live members of accepted proposals other than merges, with `sure` and the columns of `_TARGETS`."""
         members = self.tables(DECIDED)
         if members is None or not self.accepted:
-            return []
-        by_member = [
+            return None
+        targets = [
             (answer.proposal_id, self._destination(answer), run_id, answer.proposal_kind == MISPLACED)
             for answer, run_id in self.accepted
             if answer.proposal_kind != MERGE
         ]
+        live = decided_members(members).join(self.products, KEY, "left_semi").withColumnRenamed("proposal_id", "of")
+        return without_lapsed(live.join(self._small(targets), "of", "inner"), self.tables(REUSED_IDS))
+
+    def _proposed(self) -> list[DataFrame]:
+        if self._members is None:
+            return []
         moves = {path_key(old): move for old, move in self.merged.items()}
         written = self.products.select(label()).dropna().distinct().collect() if moves else []
         by_label = [(old, *moves[path_key(old)], False) for (old,) in written if path_key(old) in moves]
-        parts = []
         # Of two proposals in one run, the one that moves a product out of its category wins.
         ranks = (F.col("value"), F.col("of"), ~F.col("is_move"))
-        if by_member:
-            moved = members.join(self.products, KEY, "left_semi").withColumnRenamed("proposal_id", "of")
-            moved = without_lapsed(moved.join(self._small(by_member), "of", "inner"), self.tables(REUSED_IDS))
-            parts.append(_ranked(moved, 2, *ranks))
+        parts = [_ranked(self._members.where("sure"), 2, *ranks)]
         if by_label:
             labelled = self.products.select(*KEY, label().alias("of"))
             parts.append(_ranked(labelled.join(self._small(by_label), "of", "inner"), 3, *ranks))

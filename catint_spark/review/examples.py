@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
+from catint_spark.evolve.proposals import with_sure
 from catint_spark.products import key_hash
 from catint_spark.results import Results
 from catint_spark.review.proposals import target_of
@@ -30,10 +31,20 @@ class ShownProposal:
     size: int
     score: float
     examples: list[str]
+    unsure: int  # members that accepting it sends to review
 
     @property
     def headline(self) -> str:
         return _HEADLINES[self.kind].format(name=self.name, category=self.category or "the top level")
+
+    @property
+    def caveat(self) -> str:
+        """What accepting it leaves open, if anything."""
+        return (
+            f"{self.unsure:,} of its {self.size:,} products may not belong, and would go to review."
+            if self.unsure
+            else ""
+        )
 
     @property
     def target(self) -> str:
@@ -45,13 +56,25 @@ def best_proposals(results: Results, limit: int, among: DataFrame | None = None)
     proposals, members = results.table("proposals"), results.table("proposal_members")
     if proposals is None or members is None:
         return []
+    members = with_sure(members, proposals, results.require("products"))
     if among is not None:
         proposals = proposals.join(members.join(among, KEY, "left_semi"), "proposal_id", "left_semi")
     order = [F.col("score") < STRONG_SCORE, F.col("rank"), F.desc("score"), F.col("proposal_id")]
     best = proposals.orderBy(*order).limit(limit)
-    place = F.row_number().over(Window.partitionBy("proposal_id").orderBy(key_hash()))
-    some = members.join(best, "proposal_id", "left_semi").withColumn("place", place).where(F.col("place") <= EXAMPLES)
-    titles = F.sort_array(F.collect_list("title")).alias("examples")
-    examples = results.require("products").join(some, KEY, "inner").groupBy("proposal_id").agg(titles)
+    own = Window.partitionBy("proposal_id")
+    counted = {
+        "place": F.row_number().over(own.orderBy(F.desc("sure"), key_hash())),
+        "unsure": F.count_if(~F.col("sure")).over(own),
+    }
+    some = members.join(best, "proposal_id", "left_semi").withColumns(counted).where(F.col("place") <= EXAMPLES)
+    titles = F.sort_array(F.collect_list(F.when(F.col("title").isNotNull(), F.struct("place", "title"))))[
+        "title"
+    ].alias("examples")
+    examples = (
+        results.require("products")
+        .join(some, KEY, "inner")
+        .groupBy("proposal_id")
+        .agg(titles, F.max("unsure").alias("unsure"))
+    )
     shown = best.join(examples, "proposal_id", "inner").orderBy(*order)
     return [ShownProposal(*row) for row in shown.select(*ShownProposal.__annotations__).collect()]

@@ -138,7 +138,8 @@ class _Queue:
                 details="Such as: " + "; ".join(proposal.examples[:EXAMPLES]),
                 suggestion=proposal.target,
                 confidence=proposal.score,
-                why="Words: " + ", ".join(proposal.terms) if proposal.terms else None,
+                why=" ".join(filter(None, [proposal.terms and f"Words: {', '.join(proposal.terms)}.", proposal.caveat]))
+                or None,
                 stands_for=proposal.size,
                 proposal_id=proposal.proposal_id,
             )

@@ -88,11 +88,17 @@ def with_members(stored: DataFrame | None, members: DataFrame, answers: Sequence
         return _texts(members.sparkSession, "proposal_id", [a.proposal_id for a in answers if a.kind == PROPOSAL])
 
     standing = [answer for answer in answers if answer.answer != WITHDRAW]
-    added = members.join(ids(standing), "proposal_id", "left_semi").select("proposal_id", *KEY)
+    added = members.join(ids(standing), "proposal_id", "left_semi").select("proposal_id", *KEY, "sure")
     if stored is None:
         return added
     withdrawn = ids([answer for answer in answers if answer.answer == WITHDRAW])
-    return stored.join(withdrawn, "proposal_id", "left_anti").unionByName(added).distinct()
+    kept = decided_members(stored).join(withdrawn, "proposal_id", "left_anti")
+    return kept.unionByName(added).groupBy("proposal_id", *KEY).agg(F.max("sure").alias("sure"))
+
+
+def decided_members(stored: DataFrame) -> DataFrame:
+    """The table with `sure`. Release 0.1 had no such column, and what it has moved stays moved."""
+    return stored if "sure" in stored.columns else stored.withColumn("sure", F.lit(True))
 
 
 def digests(corrections: DataFrame) -> dict[str, str]:

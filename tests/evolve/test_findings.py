@@ -144,13 +144,18 @@ def test_a_new_category_is_new_and_holds_only_its_kind():
 
 def test_a_move_needs_the_products_kind_to_bear_it_out():
     moves = {"Acme lamp": "Home > Lamps", "Acme kettle": "Home > Lamps", "Acme gizmo": "Home > Lamps"}
-    moves |= {"Acme doll": "Toys > Play", "Acme widget": "Toys > Play"}
-    shelves = {"Home > Kitchen": [*titles("kettle", 20), *moves], "Home > Lamps": titles("lamp", 20)}
+    moves |= {
+        "Acme doll": "Toys > Play",
+        "Acme widget": "Toys > Play",
+        "Cato doll": "Toys > Play",
+        "Big doll": "Toys > Play",
+    }
+    shelves = {"Home > Kitchen": [*titles("kettle", 60), *moves], "Home > Lamps": titles("lamp", 20)}
     census = census_of(shelves | {"Toys > Play": titles("doll", 20)})
-    disputed = with_columns([*moves], label=["Home > Kitchen"] * 5, value=[*moves.values()], confidence=[1.0] * 5)
+    disputed = with_columns([*moves], label=["Home > Kitchen"] * 7, value=[*moves.values()], confidence=[1.0] * 7)
     found = {move.name: (move.score, move.members.to_pylist()) for move in mistakes(disputed, {}, census, 5)}
     assert {name: [(row["product_id"], row["sure"]) for row in rows] for name, (_, rows) in found.items()} == {
         "Home > Lamps": [("Acme lamp", True)],
-        "Toys > Play": [("Acme doll", True), ("Acme widget", False)],
+        "Toys > Play": [("Acme doll", True), ("Acme widget", False), ("Cato doll", True), ("Big doll", True)],
     }
     assert found["Home > Lamps"][0] > found["Toys > Play"][0]
