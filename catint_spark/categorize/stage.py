@@ -110,8 +110,7 @@ def _categories(
     """The rows of `categories` for these products, which are whole entities: given by a person, or else inferred."""
     assert categorizer.labels
     given = corrections.given_categories(products, categorizer.labels, catalog.corrections)
-    if (doubted := doubted_categories(products, categorizer.labels, catalog.corrections)) is not None:
-        given = doubted if given is None else given.unionByName(doubted)
+    doubted = doubted_categories(products, categorizer.labels, catalog.corrections)
     products = corrections.with_corrected_master(products, catalog.corrections)
     unlabelled = categorizer.with_labels(products).where(F.col("known_category").isNull())
     unlabelled = categorizer.with_matches(
@@ -121,10 +120,10 @@ def _categories(
         # A stored category moves only for a clearly better one, which must not keep a withdrawn correction alive.
         inferred = stored.where(~F.col("basis").eqNullSafe(CORRECTION))
         unlabelled = unlabelled.join(inferred.select(*KEY, F.col("category").alias("stored_category")), KEY, "left")
-    if given is None:
-        return materialize(categorizer.transform(unlabelled))
-    given = materialize(given)
-    return materialize(categorizer.transform(unlabelled.join(given, KEY, "left_anti")).unionByName(given))
+    settled = [materialize(rows) for rows in (given, doubted) if rows is not None]
+    for rows in settled:
+        unlabelled = unlabelled.join(rows, KEY, "left_anti")
+    return materialize(union([categorizer.transform(unlabelled), *settled]))
 
 
 def _counts(categories: DataFrame, sign: int) -> DataFrame:
