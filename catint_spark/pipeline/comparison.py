@@ -48,7 +48,8 @@ class NightlyComparison:
             rows, counts = self._classified(differences, rejects)
             if moved := {name for name, row in counts.items() if row.made_up and name in self.known} - self.partial:
                 fields = self.named_fields | self.chosen_fields
-                differences = product_ids.with_stored_ids(differences, moved, self.without_ids, fields, size)
+                anew = {name: self.feeds[name].likely_id for name in self.read_anew}
+                differences = product_ids.with_stored_ids(differences, moved, self.without_ids, anew, fields, size)
                 rows, counts = self._classified(differences, rejects)
         assumed = (set(self.reworded), set(self.chosen_fields))
         self._judge(rows, counts, after)
@@ -81,7 +82,7 @@ class NightlyComparison:
             F.count("*").alias("written"),
             F.count_if(F.col("old.content_hash") != F.col("new.content_hash")).alias("changed"),
             F.count_if(guards.has_moved_tenfold()).alias("tenfold"),
-            F.count_if(product_ids.is_made_up(self.without_ids)).alias("made_up"),
+            F.count_if(product_ids.is_made_up(self.without_ids, self.read_anew)).alias("made_up"),
             F.count_if(_has_price("new") & ~F.coalesce(F.col("old.price") > 0, F.lit(False))).alias("newly_priced"),
         )
         return rows, {row.provider: row for row in counts.collect()}

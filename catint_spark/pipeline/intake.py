@@ -160,7 +160,9 @@ class Intake:
             size = (
                 (known.products if known else 0) + diff.count(ADDED, provider=name) - diff.count(RETIRED, provider=name)
             )
-            id_column = report.id_column or (known.id_column if known else None)
+            # A list of changes has its own header, which says nothing about the whole feed's.
+            id_column = known.id_column if known else None
+            id_column = id_column if known and name in self._partial_providers() else report.id_column or id_column
             files = [self.fingerprints[source] or "" for source, read in self.reports.items() if name in read.providers]
             self.known[name] = ProviderState(size, report.source.label, now, id_column, files)
             # A list of changes leaves the other products as they were read before.

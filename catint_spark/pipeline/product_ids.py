@@ -4,7 +4,7 @@ The reader sees one feed alone. So of several products under one id, it gives th
 first, and it derives an id from the text where a row has none. Neither may move a stored product's id.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +18,7 @@ from catint_spark.compute.groups import Groups, grouped
 from catint_spark.compute.platform import materialize, partitions_for
 from catint_spark.pipeline.differences import side_by_side
 from catint_spark.pipeline.product_diff import VALUES
-from catint_spark.products import product_schema
+from catint_spark.products import among, product_schema
 from catint_spark.schema import KEY
 
 _SUFFIXED = r"^(?:([0-9a-f]{16})~\d+|(.*)~[0-9a-f]{8})$"
@@ -30,13 +30,17 @@ def plain_id() -> Column:
     return F.regexp_replace("product_id", _SUFFIXED, "$1$2")
 
 
-def is_made_up(without_ids: Collection[str]) -> Column:
+def _has_no_id(without_ids: Collection[str], read_anew: Collection[str]) -> Column:
+    """A new reader may also derive another id for the few rows that lack one in a feed that has ids."""
+    return among(without_ids) | (among(read_anew) & plain_id().rlike("^[0-9a-f]{16}$"))
+
+
+def is_made_up(without_ids: Collection[str], read_anew: Collection[str]) -> Column:
     """Whether a changed row shows that ids may have moved. `without_ids` are the providers that give none."""
-    has_no_id = F.col("provider").isin(sorted(without_ids)) & F.col("new").isNull()
-    return F.col("product_id").rlike(_SUFFIXED) | has_no_id
+    return F.col("product_id").rlike(_SUFFIXED) | (_has_no_id(without_ids, read_anew) & F.col("new").isNull())
 
 
-def _evidence(fields: Collection[str]) -> list[Column]:
+def _evidence(fields: Collection[str], read_anew: Mapping[str, str | None]) -> list[Column]:
     """Hashes that are equal for two rows of one product, the surest first. Null says nothing."""
     options = F.sort_array(F.map_entries(F.map_filter("fields", lambda name, _: name.isin(sorted(fields)))))
     url, plain = F.regexp_replace("url", r"[?&]utm_.*", ""), plain_id()
@@ -44,8 +48,12 @@ def _evidence(fields: Collection[str]) -> list[Column]:
     def same(value: Column | str, *others: Column | str) -> Column:
         return F.when(F.xxhash64(value) != F.xxhash64(F.lit(None)), F.xxhash64(value, *others))
 
+    # A new reader may find other titles, codes and fields in the same row, and leaves the column like an id as it is.
+    codes = (F.when(F.col("provider") == name, F.col("fields")[key]) for name, key in read_anew.items() if key)
+    code, title = F.coalesce(*codes, F.lit(None).cast("string")), F.when(among(read_anew), F.lower("title"))
     return [
         same("content_hash"),
+        same(code, title),
         same(url, plain, "text_hash", options),
         same("image", plain, "text_hash", options),
         same("text_hash", plain, F.sort_array(F.map_entries("fields"))),
@@ -55,6 +63,9 @@ def _evidence(fields: Collection[str]) -> list[Column]:
         same(F.lower("title"), plain, options),
         same("mpn", plain, options),
         same(F.lower("title"), F.lower("brand"), F.sort_array(F.map_entries("fields"))),
+        same(code),
+        same(title, "brand"),
+        same(title),
         same("product_id"),
         same(url, plain),
         same(F.substring_index(F.lower("title"), " ", 1), plain, options),
@@ -62,12 +73,20 @@ def _evidence(fields: Collection[str]) -> list[Column]:
 
 
 def with_stored_ids(
-    differences: DataFrame, providers: Collection[str], without_ids: Collection[str], fields: Collection[str], size: int
+    differences: DataFrame,
+    providers: Collection[str],
+    without_ids: Collection[str],
+    read_anew: Mapping[str, str | None],
+    fields: Collection[str],
+    size: int,
 ) -> DataFrame:
-    """The rows of `differing_products`, with these providers' new rows under their products' stored ids."""
-    is_wanted, evidence = F.col("provider").isin(sorted(providers)), _evidence(fields)
+    """The rows of `differing_products`, with these providers' new rows under their products' stored ids.
+
+    `read_anew` has the providers that another release read last time, each with its field that looks like an id.
+    """
+    is_wanted, evidence = F.col("provider").isin(sorted(providers)), _evidence(fields, read_anew)
     # Rows can trade ids only within a scope: the products of one id, or all that a provider gives no id.
-    scope = F.when(F.col("provider").isin(sorted(without_ids)), "").otherwise(plain_id()).alias("scope")
+    scope = F.when(_has_no_id(without_ids, read_anew), "").otherwise(plain_id()).alias("scope")
     old, new = (differences.where(F.col(side).isNotNull()).select(*KEY, f"{side}.*") for side in ("old", "new"))
     own = F.concat(plain_id(), F.lit("~"), F.substring(F.sha1(F.concat_ws(" ", "product_id", "content_hash")), 1, 8))
     columns = [*map(F.col, KEY), scope, own.alias("spare_id"), F.col("price").cast("double").alias("price")]

@@ -102,6 +102,7 @@ def test_further_products_take_no_id_from_the_others_whatever_the_order(read):
     ("header", "cell", "gtin"),
     [
         ("upc", "885904000000", None),
+        ("ean", "4006381000000", "4006381000000"),
         ("upc", "04252614", "042100005264"),
         ("upc", "01234565", "012345000065"),
         ("upc", "01234531", "012300000451"),

@@ -40,8 +40,10 @@ def _checked(digits: pa.Array) -> pa.Array:
     shaped = pc.fill_null(shaped, False)
     padded = pc.ascii_lpad(digits.filter(shaped), _WIDTH, "0")
     matrix = _matrix(padded, _WIDTH)
-    # A spreadsheet that showed 8.85904E+11 saves 885904000000, whose check digit fits one time in ten.
-    valid = (matrix @ _WEIGHTS % 10 == 0) & matrix[:, -6:].any(axis=1)
+    # A spreadsheet that showed 8.85904E+11 saves 885904000000, whose check digit fits one time in ten. It keeps six
+    # digits, which leaves six zeros in a UPC and seven in a longer code.
+    is_whole = matrix[:, -6:].any(axis=1) | (matrix[:, :2].any(axis=1) & (matrix[:, -7] > 0))
+    valid = (matrix @ _WEIGHTS % 10 == 0) & is_whole
     significant = pc.ascii_ltrim(padded, "0")
     is_short = pc.less_equal(pc.binary_length(significant), 8)
     codes = pc.if_else(is_short, pc.ascii_lpad(significant, 8, "0"), pc.ascii_lpad(significant, 12, "0"))
