@@ -26,6 +26,10 @@ class Corrections(Protocol):
         """The key, the category as `value`, a `reason`, and a `rule` that is equal for the products of one answer."""
 
     @property
+    def model_labels(self) -> DataFrame | None:
+        """The key, and as `value` the category that a language model chose, where no person has answered."""
+
+    @property
     def branches(self) -> DataFrame | None:
         """`provider`, `breadcrumb`, and the `branch` inside which its products belong."""
 

@@ -1,9 +1,14 @@
+import os
 import shutil
 
 import pytest
 
 from catint_spark import Pipeline, spark_session
 from catint_spark.demo.catalog import write_demo
+from catint_spark.settings.encoder import MODEL_VARIABLE, NO_MODEL
+
+# Only the encoder's own tests need its download, and they name it.
+os.environ[MODEL_VARIABLE] = NO_MODEL
 
 
 @pytest.fixture(scope="session")

@@ -6,6 +6,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
+from catint_spark.categorize.inputs import optional
 from catint_spark.categorize.labels import Labels, Origin
 from catint_spark.categorize.model import CATEGORIES
 from catint_spark.compute.frames import from_columns, rows_with_schema
@@ -48,6 +49,17 @@ def training_products(products: DataFrame, corrections: Corrections | None) -> D
         products, chosen.select(*KEY, F.col("value").alias("corrected")), category=F.col("corrected")
     )
     return with_corrected_master(products, corrections).unionByName(copies)
+
+
+def with_model_labels(products: DataFrame, corrections: Corrections | None) -> DataFrame:
+    """With a labelled copy of each product that a language model has answered, in which `by_model` is true."""
+    if corrections is None or corrections.model_labels is None:
+        return products
+    answers = corrections.model_labels.where(~is_master()).withColumnRenamed("value", "chosen")
+    products = products.withColumn("by_model", F.lit(False))
+    # A branch that a person has named outranks the model.
+    undecided = products.where(optional(products, "branch").isNull())
+    return products.unionByName(master_copies(undecided, answers, category=F.col("chosen"), by_model=F.lit(True)))
 
 
 def amended_taxonomy(taxonomy: pa.Table, corrections: Corrections | None) -> pa.Table:

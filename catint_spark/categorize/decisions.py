@@ -3,11 +3,16 @@
 import numpy as np
 from scipy.special import expit, logit
 
+from catint_spark.categorize.tree import NO_NODE, Tree
 from catint_spark.learn.scores import Ranking, reweighted
 
 NO_CATEGORY = -1
 MATCH_ODDS = 60.0  # a match names the right category this many times as often as any wrong one
 MATCH_FLOOR = 0.03  # what the text is taken to grant the matched product's category, however little it does
+WRONG_ANSWERS = 8  # a language model's mistakes fall on about this many plausible categories
+SHORTLIST = 32  # categories among which a language model chooses
+ANSWER_FLOOR = 0.003
+MOST_TRUST = 0.8  # no language model is taken to be right more often
 CLEARLY_BETTER = 1.5
 FEWEST_LABELS = 20  # with fewer held-out answers, no precision can be promised
 NEVER = 2.0
@@ -27,11 +32,47 @@ def with_evidence(ranking: Ranking, log_odds: np.ndarray) -> Ranking:
 
 def with_matches(ranking: Ranking, matched: np.ndarray) -> Ranking:
     """`matched` is the category of the master product that each product is the same as, or NO_CATEGORY."""
-    rows = np.flatnonzero(matched != NO_CATEGORY)
-    classes, probabilities, wanted = ranking.classes[rows], ranking.probabilities[rows], matched[rows, None]
+    return _raised(ranking, matched, np.full(len(matched), MATCH_ODDS), MATCH_FLOOR)
+
+
+def with_declared(ranking: Ranking, tree: Tree, declared: np.ndarray) -> Ranking:
+    """`declared` is the node that each product's feed names, or NO_NODE. It speaks for all categories below it too."""
+    if (declared == NO_NODE).all():
+        return ranking
+    inside = tree.is_within(ranking.classes, declared[:, None])
+    has_choice = (ranking.probabilities * inside).sum(axis=1) >= MATCH_FLOOR
+    weighted = ranking.probabilities * np.where(inside & has_choice[:, None], MATCH_ODDS, 1)
+    weighted /= (weighted.sum(axis=1) + np.maximum(1 - ranking.probabilities.sum(axis=1), 0))[:, None]
+    itself = np.where(has_choice | (declared >= len(tree.categories)), NO_CATEGORY, declared)
+    return with_matches(_sorted(Ranking(ranking.classes, weighted), weighted), itself)
+
+
+def with_answers(ranking: Ranking, answers: np.ndarray, trust: np.ndarray) -> Ranking:
+    """Each answer, or NO_CATEGORY, is right as often as `trust` says, and otherwise any of `WRONG_ANSWERS`."""
+    return _raised(ranking, answers, 1 + WRONG_ANSWERS * trust / np.maximum(1 - trust, 1e-6), ANSWER_FLOOR)
+
+
+def reliability(ranking: Ranking, answers: np.ndarray, choices: int) -> float:
+    """How often these answers are right, from how much more than chance they agree with a ranking that never saw them.
+
+    The lowest value that is still likely, so a few answers are trusted less than many.
+    """
+    agreement = (ranking.probabilities * (ranking.classes == answers[:, None])).sum(axis=1)
+    chance, values = 1 / min(choices, SHORTLIST), np.linspace(0, MOST_TRUST, 81)
+    likelihoods = np.array([np.log(value * agreement + (1 - value) * chance).sum() for value in values])
+    return float(values[np.argmax(likelihoods >= likelihoods.max() - 1)])
+
+
+def _raised(ranking: Ranking, named: np.ndarray, odds: np.ndarray, floor: float) -> Ranking:
+    """Each named category's probability, taken as at least `floor`, is multiplied by its odds."""
+    rows = np.flatnonzero(named != NO_CATEGORY)
+    if not len(rows):
+        return ranking
+    some = Ranking(ranking.classes[rows], ranking.probabilities[rows])
+    (classes, probabilities), wanted = _sorted(some, some.probabilities), named[rows, None]
     unlisted = (classes != wanted).all(axis=1)
     classes[unlisted, -1], probabilities[unlisted, -1] = wanted[unlisted, 0], 0
-    raised = np.where(classes == wanted, np.maximum(probabilities, MATCH_FLOOR) * MATCH_ODDS, probabilities)
+    raised = np.where(classes == wanted, np.maximum(probabilities, floor) * odds[rows, None], probabilities)
     raised /= (raised.sum(axis=1) + np.maximum(1 - probabilities.sum(axis=1), 0))[:, None]
     result = Ranking(ranking.classes.copy(), ranking.probabilities.copy())
     result.classes[rows], result.probabilities[rows] = _sorted(Ranking(classes, raised), raised)
@@ -49,15 +90,16 @@ def least_usual_confidence(right_answers: np.ndarray) -> float:
 
 
 def acceptance_threshold(
-    confidences: np.ndarray, precision: float, doubt: float, labels: int, known: np.ndarray | float = 1.0
+    confidences: np.ndarray, precision: float, doubt: float, labels: int | None, known: np.ndarray | float = 1.0
 ) -> float:
     """The lowest confidence at which these products, accepted from the top, are still right often enough.
 
     The confidences are those of the feed, so a feed that is harder than the master gets a higher threshold.
     Each is first lowered by `doubt`, the standard error of its log odds, which is large when labels are few.
     That error does not concern the factor `known` in each, the probability that the master has the product's kind.
+    `labels` is the number on which the confidences were calibrated, or None if that was done on other catalogs.
     """
-    if labels < FEWEST_LABELS:
+    if labels is not None and labels < FEWEST_LABELS:
         return NEVER
     order = np.argsort(-confidences, kind="stable")
     ordered = confidences[order].astype(float)

@@ -3,42 +3,57 @@
 from dataclasses import asdict, replace
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from catint_spark.categorize.decisions import NEVER
 from catint_spark.categorize.evaluation import Evaluation, evaluate
 from catint_spark.categorize.evidence import SPELLED
+from catint_spark.categorize.inputs import context, fingerprint, is_copy
 from catint_spark.categorize.labels import Labels, Origin, read_moves, reconcile
 from catint_spark.categorize.model import CATEGORIES, CategoryModel
+from catint_spark.categorize.model_answers import weigh_answers
 from catint_spark.categorize.predictions import TARGET, Predictions
-from catint_spark.categorize.resemblance import TITLE
-from catint_spark.categorize.shelves import NO_SHELF
+from catint_spark.categorize.sampling import sample_predictions
+from catint_spark.categorize.start.model import StartModel
+from catint_spark.categorize.start.ranker import CALIBRATED_ENCODER
+from catint_spark.categorize.start.sample import collect_sample
 from catint_spark.categorize.tree import Tree, described
-from catint_spark.compute.blocks import Blocks
 from catint_spark.compute.frames import collect, from_columns, map_batches
 from catint_spark.compute.platform import Shared
 from catint_spark.errors import UserError
-from catint_spark.featurize import feature_inputs
+from catint_spark.learn.embeddings import Embedder
+from catint_spark.learn.encoding import Encoding
 from catint_spark.learn.learner import MAX_CLASSES, Learner, drawn, held_out, inputs
-from catint_spark.learn.model import Model
-from catint_spark.products import as_products, breadcrumb, key_hash, label
+from catint_spark.products import as_products, key_hash, label
 from catint_spark.schema import KEY, MASTER
 from catint_spark.settings.categorize import CategorizeSettings
+from catint_spark.settings.encoder import EncoderSettings
 from catint_spark.settings.run import TextSettings
 from catint_spark.text.features import Features
 
+START_LABELS = 2  # for each category: with a smaller master, the names must do most of the work
 _RENAMED = pa.schema([("written_label", pa.string()), ("renamed_label", pa.string())])
 
 
 class Categorizer:
     """Learns the categories of a master catalog, and puts other products into them."""
 
-    def __init__(self, settings: CategorizeSettings | None = None, text: TextSettings | None = None) -> None:
+    def __init__(
+        self,
+        settings: CategorizeSettings | None = None,
+        text: TextSettings | None = None,
+        encoder: EncoderSettings | None = None,
+    ) -> None:
         self.settings = settings or CategorizeSettings()
         self.learner = Learner(self.settings.method, (text or TextSettings()).language, self.settings.sample)
+        self.encoding = Encoding(encoder)
         self.labels: Labels | None = None
+        self.start: StartModel | None = None  # where there was no master to learn from
+        self._budget = self.encoding.settings.budget  # products that the encoder may still read
+        self._label_counts = (0, 0)  # of the master, and of answers for the feeds' products
         self._model: CategoryModel | None = None
 
     @property
@@ -65,27 +80,85 @@ class Categorizer:
         self.labels, unlabelled = self.read_labels(products, taxonomy)
         if not self.labels.categories:
             raise UserError("No master product has a category. Give the master a category column, or give a taxonomy.")
-        labelled = self.with_labels(products)
-        classes = {TARGET: [described(path) for path in self.labels.categories]}
-        learned = self.learner.fit(labelled, {TARGET: F.col("known_category")}, classes)
+        labelled, self.start, self._budget = self.with_labels(products), None, self.encoding.settings.budget
+        is_start = taxonomy is not None and self._suits_start(len(self.labels.categories))
+        if is_start and (embedder := self.encoding.for_fit(products.sparkSession)):
+            self._model = self._fit_start(labelled, embedder)
+            return self
         sampled = F.col("known_category").isNull() & drawn(key_hash(), self.settings.sample / max(unlabelled, 1))
         feed = self.with_matches(labelled.where(sampled), products, entities)
-        sample = _predictions(feed, labelled.dropna(subset=["known_category"]), learned)
-        self._model = CategoryModel.fit(learned, sample, list(self.labels.categories.values()), self.settings)
+        by_people = labelled.where(~F.col("by_model")) if "by_model" in labelled.columns else labelled
+        self._model = self._fit_words(by_people, by_people, feed)
+        if by_people is not labelled:
+            ranked, credible = weigh_answers(labelled.where("by_model").dropna(subset=["known_category"]), self._model)
+            self._model = replace(self._fit_words(by_people.unionByName(credible), by_people, feed), ranked=ranked)
         return self
+
+    def _fit_words(self, products: DataFrame, by_people: DataFrame, feed: DataFrame) -> CategoryModel:
+        """Learn from `products`. Decisions are fitted on the labels of `by_people`, and on a sample of the feed."""
+        assert self.labels
+        classes, ids = (
+            {TARGET: [described(path) for path in self.labels.categories]},
+            [*self.labels.categories.values()],
+        )
+        learned = self.learner.fit(products, {TARGET: F.col("known_category")}, classes)
+        sample = sample_predictions(feed, by_people.dropna(subset=["known_category"]), learned, ids)
+        return CategoryModel.fit(learned, sample, ids, self.settings)
+
+    def _suits_start(self, categories: int) -> bool:
+        """Whether the categories' names must do most of the work."""
+        # Answers go to the hardest products, so they can't stand in for a master until they are very many.
+        master, answers = self._label_counts
+        few = master < START_LABELS * categories and master + answers <= self._budget / 2
+        return few and self.settings.method == "auto"
+
+    def _fit_start(self, products: DataFrame, embedder: Embedder) -> CategoryModel:
+        assert self.labels
+        batch, categories = collect_sample(products, self._budget), self.labels.categories
+        if not batch.num_rows:
+            raise UserError("fit needs a master, or a taxonomy and some products.")
+        self._budget -= batch.num_rows
+        language, ids = self.learner.language, list(categories.values())
+        self.start, ranked, student = StartModel.fit(batch, list(categories), language, embedder, self.encoding.model)
+        # A person's answer is no prediction, and would lower the thresholds for the products that are.
+        rows = np.flatnonzero(np.asarray(batch["known_category"].is_null()) | np.asarray(batch["by_model"]))
+        features = Features(batch.take(rows), language)
+        sample = Predictions.of(student, Tree(list(categories), ids), features, ranked.ranking(rows))
+        model = CategoryModel.start(student, sample, ranked, ids, self.settings)
+        is_calibrated = embedder.encoder.digest == CALIBRATED_ENCODER
+        return model if is_calibrated else replace(model, threshold=NEVER, is_start=False)
 
     def transform(self, products: DataFrame) -> DataFrame:
         """A row of `categories` for each product."""
-        products, model = as_products(products), self.model
-        shared = Shared(replace(model, learned=model.learned.for_ranking()))
+        products = as_products(products)
+        return self.encode(products).answers(products)
+
+    def encode(self, products: DataFrame) -> "Categorizer":
+        """Where the fit used the encoder, have it read those of these products that are new, within its budget."""
+        if not self.start or not self._budget:
+            return self
+        model, batch = self.model, collect_sample(products.drop("known_category"), self.encoding.settings.budget)
+        batch = batch.filter(pa.array(model.ranked.find(batch["fingerprint"]) < 0)).slice(0, self._budget)
+        if batch.num_rows and (embedder := self.encoding.of(products.sparkSession, self.start.encoder)):
+            self._budget -= batch.num_rows
+            self._model = replace(model, ranked=self.start.rank(batch, model.learned, embedder).after(model.ranked))
+        return self
+
+    def answers(self, products: DataFrame) -> DataFrame:
+        """As `transform`, without encoding anything."""
+        shared = Shared(replace(self.model, learned=self.model.learned.for_ranking()))
+        return map_batches(self.with_inputs(products), lambda batch: shared.value.answer(batch), CATEGORIES)
+
+    def with_inputs(self, products: DataFrame) -> DataFrame:
+        """The columns that `model` reads."""
         # A master product that has a label and is still here lost its category, which a person should see.
-        frame = products.select(
+        return products.select(
             *KEY,
-            *inputs(products, model.learned, SPELLED),
-            *_context(products),
+            *inputs(products, self.model.learned, SPELLED),
+            *context(products),
+            *([fingerprint()] if len(self.model.ranked.fingerprints) else []),
             (F.coalesce(F.trim(label()), F.lit("")) == "").alias("may_accept"),
         )
-        return map_batches(frame, lambda batch: shared.value.answer(batch), CATEGORIES)
 
     def held_out(self, master: DataFrame) -> DataFrame:
         """For each labelled product that was fitted on, the answer had its label been unknown. See `HELD_OUT`."""
@@ -98,9 +171,11 @@ class Categorizer:
 
     def read_labels(self, products: DataFrame, taxonomy: pa.Table | None) -> tuple[Labels, int]:
         """The categories and what each label means, and the number of products that need a category."""
-        counted = collect(products.groupBy(label().alias("label")).count().limit(MAX_CLASSES + 2))
-        sizes = dict(zip(*counted.to_pydict().values(), strict=True))
+        counts = products.groupBy(label().alias("label")).agg(F.count("*"), F.count_if(is_copy()))
+        written, totals, answers = collect(counts.limit(MAX_CLASSES + 2)).to_pydict().values()
+        sizes = dict(zip(written, totals, strict=True))
         unlabelled = sizes.pop(None, 0)
+        self._label_counts = (sum(sizes.values()) - sum(answers), sum(answers))
         if max(len(sizes), len(taxonomy or ())) > MAX_CLASSES:
             raise UserError(f"There are over {MAX_CLASSES:,} categories, the limit. Is it the right column?")
         ids = None
@@ -135,42 +210,17 @@ class Categorizer:
     def state(self) -> dict[str, Any]:
         """For `model_table`."""
         assert self.labels
-        return self.model.state() | {"labels": asdict(self.labels)}
+        return self.model.state() | (self.start.state() if self.start else {}) | {"labels": asdict(self.labels)}
 
     def restore(self, state: dict[str, Any]) -> "Categorizer":
         """From `state`. Its `labels` alone are enough for the next fit to follow a changing taxonomy."""
         origins = {key: Origin(*origin) for key, origin in state["labels"]["origins"].items()}
         self.labels = Labels(**state["labels"] | {"origins": origins})
         self._model = CategoryModel.from_state(state) if "classes" in state else None
+        if "start.encoder" in state:
+            self.start = StartModel.from_state(state, self.model.tree, self.model.learned.vocabulary.background)
         return self
 
 
 def _as_master(frame: DataFrame) -> DataFrame:
     return as_products(frame, MASTER).withColumn("provider", F.lit(MASTER))
-
-
-def _context(products: DataFrame) -> list[Any]:
-    """What `Predictions` and `CategoryModel.answer` read besides the text."""
-    shelf = F.when(F.trim(breadcrumb()) != "", F.xxhash64("provider", breadcrumb())).otherwise(NO_SHELF)
-    optional = [
-        (F.col(name) if name in products.columns else F.lit(None).cast("string")).alias(name)
-        for name in ("matched_category", "stored_category", "branch")
-    ]
-    return [shelf.alias("shelf"), *optional]
-
-
-def _predictions(feed: DataFrame, master: DataFrame, learned: Model) -> Predictions:
-    """For a sample of the feed and for the master's held-out products, in one pass."""
-    shared = Shared((learned, Tree(learned.classes[TARGET])))
-    titles = master.select(key_hash().alias("key"), *feature_inputs(master, [TITLE]), F.lit(True).alias("is_labelled"))
-    rows = feed.select(*inputs(feed, learned), *_context(feed), F.lit(False).alias("is_labelled"))
-
-    def predict(batch: pa.RecordBatch) -> list[Predictions]:
-        (model, tree), is_labelled = shared.value, batch["is_labelled"]
-        held, others = (Features(batch.filter(side), model.language) for side in (is_labelled, pc.invert(is_labelled)))
-        parts = [Predictions.held_out(model, held)] if held.batch.num_rows else []
-        return [*parts, Predictions.of(model, tree, others)] if others.batch.num_rows else parts
-
-    if not (parts := Blocks.of(rows.unionByName(titles, allowMissingColumns=True)).sum(predict)):
-        raise UserError("fit needs a master, or a taxonomy and some products.")
-    return Predictions.stack(parts)

@@ -1,7 +1,9 @@
 """A fitted categorizer: from a batch of products to rows of `categories`."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -12,15 +14,19 @@ from catint_spark.categorize import decisions
 from catint_spark.categorize.evidence import deciding_words
 from catint_spark.categorize.novelty import Novelty
 from catint_spark.categorize.predictions import TARGET, Predictions, category_numbers
+from catint_spark.categorize.ranked import Ranked
 from catint_spark.categorize.shelves import Shelves
+from catint_spark.categorize.start import ancestors
 from catint_spark.categorize.tree import NO_NODE, Tree
+from catint_spark.compute.arrays import concatenate
+from catint_spark.compute.frames import as_batch
 from catint_spark.learn.examples import NO_LABEL
 from catint_spark.learn.learner import alternatives
 from catint_spark.learn.model import Model
 from catint_spark.learn.parts import Part
 from catint_spark.learn.scores import Ranking
 from catint_spark.products import product_schema
-from catint_spark.schema import BRANCH, KEY
+from catint_spark.schema import BRANCH, KEY, PATH_SEPARATOR
 from catint_spark.settings.categorize import CategorizeSettings
 from catint_spark.text.features import Features
 
@@ -38,40 +44,76 @@ CATEGORIES = product_schema(
 )
 
 
+GENERAL_DOUBT = 0.4  # the standard error of a confidence's log odds where it was calibrated on other catalogs
+LEAST_AGREEMENT = 0.4  # of a feed's declared categories with the text, at the top level, for them to count
+
+
 @dataclass(frozen=True)
 class CategoryModel(Part):
     learned: Model
     shelves: Shelves
     novelty: Novelty
+    ranked: Ranked  # takes the place of `learned` for the products that it holds
     ids: list[str | None]  # of each category
-    threshold: float  # the confidence from which a product is accepted
     precision: float
+    heeds_declared: bool
+    threshold: float = decisions.NEVER  # the confidence from which a product is accepted
+    is_start: bool = False  # whether its confidence was calibrated on other catalogs
 
     @classmethod
     def fit(
         cls, learned: Model, sample: Predictions, ids: list[str | None], settings: CategorizeSettings
     ) -> "CategoryModel":
         """`sample` holds the master's held-out answers, and some products to categorize if there are any."""
-        held, calibration, in_feed = learned.held_out[TARGET], learned.calibrations[TARGET], sample.labels == NO_LABEL
-        novelty = Novelty.fit(sample.titles(in_feed), sample.keys, sample.probabilities[:, 0], calibration.shift)
+        held, in_feed = learned.held_out[TARGET], sample.labels == NO_LABEL
         feed = sample.take(np.flatnonzero(in_feed)) if in_feed.any() else sample
         weight = settings.separation_weight
         if weight is None and settings.method in ("nb", "em"):
             weight = 0.0
-        shelves = Shelves.fit(Tree(learned.classes[TARGET]), feed.keys, feed.shelves, feed.by_text, weight)
-        model = cls(learned, shelves, novelty, ids, decisions.NEVER, settings.precision)
-        ranking, known = model.weighed(feed)
-        threshold = decisions.acceptance_threshold(
-            ranking.probabilities[:, 0], settings.precision, calibration.doubt, len(held.keys), known
-        )
-        if not novelty.share:
+        model = cls._undecided(learned, sample, feed, weight, Ranked.empty(), ids, settings.precision)
+        (ranking, known), doubt = model.weighed(feed), learned.calibrations[TARGET].doubt
+        labels = int(np.count_nonzero(held.weights))
+        threshold = decisions.acceptance_threshold(ranking.probabilities[:, 0], model.precision, doubt, labels, known)
+        if not model.novelty.share:
             usual = decisions.least_usual_confidence(held.probabilities[held.classes[:, 0] == held.labels, 0])
-            threshold = max(threshold, min(usual, settings.precision))
+            threshold = max(threshold, min(usual, model.precision))
         return replace(model, threshold=threshold)
+
+    @classmethod
+    def start(
+        cls, student: Model, sample: Predictions, ranked: Ranked, ids: list[str | None], settings: CategorizeSettings
+    ) -> "CategoryModel":
+        """With no master. The rankings of `sample` have heard the breadcrumbs already, and are calibrated."""
+        model = cls._undecided(student, sample.take(np.arange(0)), sample, 0.0, ranked, ids, settings.precision)
+        ranking, precision = model.weighed(sample)[0], settings.precision
+        threshold = decisions.acceptance_threshold(ranking.probabilities[:, 0], precision, GENERAL_DOUBT, None)
+        return replace(model, threshold=threshold, is_start=True)
+
+    @classmethod
+    def _undecided(
+        cls,
+        learned: Model,
+        compared: Predictions,
+        feed: Predictions,
+        separation_weight: float | None,
+        ranked: Ranked,
+        ids: list[str | None],
+        precision: float,
+    ) -> "CategoryModel":
+        """With no threshold yet. `compared` are the products from which other kinds are told."""
+        titles, tree = compared.titles(compared.labels == NO_LABEL), Tree(learned.classes[TARGET], ids)
+        novelty = Novelty.fit(titles, compared.keys, compared.probabilities[:, 0], learned.calibrations[TARGET].shift)
+        shelves = Shelves.fit(tree, feed.keys, feed.shelves, feed.by_text, separation_weight)
+        # A shop's own numbers for its categories can pass for published ids. A few products prove nothing either way.
+        named = (feed.declared != NO_NODE) & (feed.declared < len(ids))
+        agrees = tree.shared_depth(feed.declared[named], feed.classes[named, 0]) > 0
+        return cls(
+            learned, shelves, novelty, ranked, ids, precision, bool(agrees.sum() + 3 >= LEAST_AGREEMENT * named.sum())
+        )
 
     @cached_property
     def tree(self) -> Tree:
-        return Tree(self.learned.classes[TARGET])
+        return Tree(self.learned.classes[TARGET], self.ids)
 
     def weighed(self, found: Predictions) -> tuple[Ranking, np.ndarray]:
         """The ranking by all evidence, and the probability that each product is of one of the master's kinds."""
@@ -79,21 +121,49 @@ class CategoryModel(Part):
         pull = self.shelves.pull(self.tree, found.keys, found.shelves, found.by_text)
         classes, probabilities = decisions.with_evidence(found.by_text, pull)
         ranking = Ranking(classes, probabilities * known[:, None].astype(np.float32))
+        if self.heeds_declared:
+            ranking = decisions.with_declared(ranking, self.tree, found.declared)
         return decisions.with_matches(ranking, found.matched), known
 
-    def answer(self, batch: pa.RecordBatch) -> dict[str, Any]:
-        """Columns of `CATEGORIES`."""
-        features, paths = Features(batch, self.learned.language), pa.array(self.tree.paths)
-        found = Predictions.of(self.learned, self.tree, features)
-        ranking, known = self.weighed(found)
+    def predictions(self, batch: pa.RecordBatch) -> Iterator[tuple[Features, Predictions, np.ndarray | None]]:
+        """For the products that `learned` ranks, and for those that `ranked` holds, with their rows in it."""
+        rows = self.ranked.find(batch["fingerprint"]) if len(self.ranked.fingerprints) else np.full(batch.num_rows, -1)
+        for side, stored in [(rows < 0, None), (rows >= 0, rows[rows >= 0])]:
+            if side.any():
+                features = Features(batch if side.all() else batch.filter(pa.array(side)), self.learned.language)
+                ranking = None if stored is None else self.ranked.ranking(stored)
+                yield features, Predictions.of(self.learned, self.tree, features, ranking), stored
+
+    def shortlists(self, batch: pa.RecordBatch) -> Iterator[tuple[tuple[str, str], list[str]]]:
+        """Each product's key and likeliest categories, filled up with their siblings."""
+        parents = [path.rpartition(PATH_SEPARATOR)[0] for path in self.tree.categories]
+        children: dict[str, list[int]] = {}
+        for category, parent in enumerate(parents):
+            children.setdefault(parent, []).append(category)
+        for features, found, _ in self.predictions(batch):
+            keys = zip(*(features.batch[name].to_pylist() for name in KEY), strict=True)
+            for key, best in zip(keys, self.weighed(found)[0].classes.tolist(), strict=True):
+                listed = dict.fromkeys(chain(best, *(children[parents[category]] for category in best)))
+                yield key, [self.tree.paths[category] for category in islice(listed, decisions.SHORTLIST)]
+
+    def answer(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        """Rows of `CATEGORIES`."""
+        return concatenate([as_batch(self._answer(*part), CATEGORIES) for part in self.predictions(batch)])
+
+    def _answer(self, features: Features, found: Predictions, stored: np.ndarray | None) -> dict[str, Any]:
+        batch, paths = features.batch, pa.array(self.tree.paths)
+        # A stored ranking holds all evidence but matches already, unless it comes from the start.
+        ranking, known = self.weighed(found) if stored is None or self.is_start else self._as_stored(found)
         ranking = decisions.steadied(ranking, category_numbers(batch["stored_category"], self.learned))
         best, confidence = ranking.classes[:, 0], ranking.probabilities[:, 0].astype(float)
         words = deciding_words(self.learned, features, best)
         is_matched = best == found.matched
         # A best guess that nothing speaks for is no category at all, however far it leads.
-        fits = is_matched | (pc.list_value_length(words).to_numpy() > 0)
+        is_declared = self.tree.is_within(best, found.declared) & self.heeds_declared
+        has_words = pc.list_value_length(words).to_numpy() > 0
+        fits = is_matched | is_declared | has_words | (stored is not None)
         accepted = fits & (confidence >= self.threshold) & batch["may_accept"].to_numpy(zero_copy_only=False)
-        safe = np.where(accepted, best, np.where(fits, self.tree.safe_nodes(ranking, self._safe_confidence), NO_NODE))
+        safe = np.where(accepted, best, np.where(fits, self._safe_nodes(ranking), NO_NODE))
         # A named branch is safe. Where it is a category too, a product stays there unless it surely belongs below.
         branches = self.tree.find(batch["branch"])
         is_named = (branches != NO_NODE) & ~is_matched
@@ -104,10 +174,13 @@ class CategoryModel(Part):
         bases = {
             "match": is_matched,
             BRANCH: is_named,
+            "declared": is_declared,
+            "model": best == (decisions.NO_CATEGORY if stored is None else self.ranked.by_model[stored]),
             "nothing": ~fits,
             "unlike": known < 0.5,
             "context": best != found.classes[:, 0],
-            "text": np.ones(len(best), bool),
+            "text": has_words,
+            "meaning": ~has_words,
         }
         return {name: batch[name] for name in (*KEY, "breadcrumb")} | {
             "category": paths.take(best),
@@ -120,16 +193,25 @@ class CategoryModel(Part):
             "basis": pa.array(list(bases)).take(np.argmax(list(bases.values()), axis=0)),
         }
 
-    @property
-    def _safe_confidence(self) -> float:
-        return max(self.precision, self.threshold)
+    def _as_stored(self, found: Predictions) -> tuple[Ranking, np.ndarray]:
+        return decisions.with_matches(found.by_text, found.matched), np.ones(len(found.keys))
+
+    def _safe_nodes(self, ranking: Ranking) -> np.ndarray:
+        if self.is_start:
+            return ancestors.safe_nodes(self.tree, ranking, self.precision)
+        return self.tree.safe_nodes(ranking, max(self.precision, self.threshold))
 
     def state(self) -> dict[str, Any]:
         """For `model_table`."""
-        own = {"ids": self.ids, "threshold": self.threshold, "precision": self.precision}
-        return self.learned.state() | self.shelves.arrays("shelves") | self.novelty.arrays("novelty") | own
+        parts = self.shelves.arrays("shelves") | self.novelty.arrays("novelty") | self.ranked.arrays("ranked")
+        return self.learned.state() | parts | {field.name: getattr(self, field.name) for field in fields(self)[4:]}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "CategoryModel":
-        parts = Shelves.from_arrays(state, "shelves"), Novelty.from_arrays(state, "novelty")
-        return cls(Model.from_state(state), *parts, state["ids"], state["threshold"], state["precision"])
+        return cls(
+            Model.from_state(state),
+            Shelves.from_arrays(state, "shelves"),
+            Novelty.from_arrays(state, "novelty"),
+            Ranked.from_arrays(state, "ranked"),
+            *(state[field.name] for field in fields(cls)[4:]),
+        )

@@ -25,29 +25,32 @@ class Predictions(NamedTuple):
     labels: np.ndarray  # NO_LABEL for a product to categorize
     shelves: np.ndarray
     matched: np.ndarray  # the category of the master product that each is the same as
+    declared: np.ndarray  # the node that its feed names
     classes: np.ndarray  # the text's ranking
     probabilities: np.ndarray
     words: Ragged
 
     @staticmethod
-    def of(learned: Model, tree: Tree, features: Features) -> "Predictions":
+    def of(learned: Model, tree: Tree, features: Features, ranking: Ranking | None = None) -> "Predictions":
+        """`ranking` stands in for the model's own."""
         batch, branches = features.batch, tree.find(features.batch["branch"])
         excluded = (lambda rows: tree.outside(branches[rows])) if (branches != NO_NODE).any() else None
-        ranking = learned.rank(features, excluded)[TARGET]
+        ranking = ranking or learned.rank(features, excluded)[TARGET]
         keys, matched = batch["key"].to_numpy(), category_numbers(batch["matched_category"], learned)
         # A person's answer outranks a match.
         matched = np.where((branches == NO_NODE) | tree.is_within(matched, branches), matched, NO_CATEGORY)
+        declared = np.where(branches == NO_NODE, tree.find(batch["declared"]), NO_NODE)
         labels = np.full(len(keys), NO_LABEL)
-        return Predictions(keys, labels, batch["shelf"].to_numpy(), matched, *ranking, title_words(features))
+        return Predictions(keys, labels, batch["shelf"].to_numpy(), matched, declared, *ranking, title_words(features))
 
     @staticmethod
     def held_out(learned: Model, features: Features) -> "Predictions":
         """For those of these labelled products whose held-out answers the model has."""
         held, keys = learned.held_out[TARGET], features.batch["key"].to_numpy()
         keys, rows, at = np.intersect1d(keys, held.keys, return_indices=True)
-        shelves, matched = np.full(len(keys), NO_SHELF), np.full(len(keys), NO_CATEGORY)
+        shelves, nothing = np.full(len(keys), NO_SHELF), np.full(len(keys), NO_CATEGORY)
         ranking = held.classes[at], held.probabilities[at]
-        return Predictions(keys, held.labels[at], shelves, matched, *ranking, title_words(features).take(rows))
+        return Predictions(keys, held.labels[at], shelves, nothing, nothing, *ranking, title_words(features).take(rows))
 
     @staticmethod
     def stack(parts: Sequence["Predictions"]) -> "Predictions":

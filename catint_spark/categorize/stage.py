@@ -9,10 +9,12 @@ from pyspark.sql import functions as F
 from catint_spark.categorize import corrections
 from catint_spark.categorize.doubted import doubted_categories
 from catint_spark.categorize.estimator import Categorizer
+from catint_spark.categorize.inputs import DECLARING_FIELDS
 from catint_spark.categorize.predictions import TARGET
 from catint_spark.compute.frames import collect, from_columns, union
 from catint_spark.compute.models import model_table, read_model
 from catint_spark.compute.platform import materialize
+from catint_spark.learn.encoding import Encoding
 from catint_spark.schema import CORRECTION, KEY
 from catint_spark.settings import Settings
 from catint_spark.stage import Catalog, Changes, StageResult
@@ -20,12 +22,17 @@ from catint_spark.taxonomy import TAXONOMY
 from catint_spark.text.features import Channel
 
 VERSION = 2
+NAME = "categorize"
 MODEL = "categorize_model"
 _MAP_KEY = ["provider", "breadcrumb", "category", "category_id"]
 
 
 def channels(settings: Settings) -> set[Channel]:
     return Categorizer(settings.categorize, settings.text).learner.channels()
+
+
+def fields(settings: Settings) -> set[str]:
+    return set(DECLARING_FIELDS)
 
 
 def check(catalog: Catalog) -> None:
@@ -38,6 +45,7 @@ def fit(catalog: Catalog) -> StageResult:
     entities = catalog.current("entities")
     training = corrections.training_products(catalog.products, catalog.corrections)
     training = corrections.with_branches(training, catalog.corrections)
+    training = corrections.with_model_labels(training, catalog.corrections)
     categorizer = _unfitted(catalog).fit_catalog(training, _taxonomy(catalog), entities)
     categories = _categories(catalog, categorizer, catalog.products, entities, catalog.stored("categories"))
     model, evaluation, counts = categorizer.model, categorizer.evaluate(), _counts(categories, 1)
@@ -62,7 +70,7 @@ def update(catalog: Catalog, changes: Changes) -> StageResult:
     assert categorizer and stored is not None and stored_map is not None
     replaced, fresh = materialize(changes.rows_of(stored)), changes.fresh.drop("entity_id")
     entities = changes.fresh.select(*KEY, "entity_id").dropna() if "entity_id" in changes.fresh.columns else None
-    rows = _categories(catalog, categorizer, fresh, entities, replaced)
+    rows = _categories(catalog, categorizer, fresh, entities, replaced, is_new=True)
     moves = union([_counts(replaced, -1), _counts(rows, 1)])
     tables = {
         "categories": changes.patch(rows, replaced),
@@ -73,8 +81,14 @@ def update(catalog: Catalog, changes: Changes) -> StageResult:
 
 def fitted(catalog: Catalog) -> Categorizer | None:
     """The categorizer as the run has left it so far."""
-    table, settings = catalog.current(MODEL), catalog.settings
-    return None if table is None else Categorizer(settings.categorize, settings.text).restore(read_model(table))
+    table = catalog.current(MODEL)
+    return None if table is None else _categorizer(catalog).restore(read_model(table))
+
+
+def _categorizer(catalog: Catalog) -> Categorizer:
+    categorizer = Categorizer(catalog.settings.categorize, catalog.settings.text, catalog.settings.encoder)
+    categorizer.encoding = Encoding(catalog.settings.encoder, NAME, catalog.stored)
+    return categorizer
 
 
 def known_categories(model: DataFrame) -> DataFrame:
@@ -89,7 +103,7 @@ def _stored_labels(model: DataFrame) -> dict[str, Any]:
 
 def _unfitted(catalog: Catalog) -> Categorizer:
     """A categorizer that remembers what the master's labels meant in earlier taxonomies."""
-    categorizer, table = Categorizer(catalog.settings.categorize, catalog.settings.text), catalog.stored(MODEL)
+    categorizer, table = _categorizer(catalog), catalog.stored(MODEL)
     if table is not None and (labels := categorizer.restore(_stored_labels(table)).labels):
         categorizer.labels = corrections.expecting_children(labels, catalog.corrections)
     return categorizer
@@ -106,6 +120,7 @@ def _categories(
     products: DataFrame,
     entities: DataFrame | None,
     stored: DataFrame | None,
+    is_new: bool = False,
 ) -> DataFrame:
     """The rows of `categories` for these products, which are whole entities: given by a person, or else inferred."""
     assert categorizer.labels
@@ -116,6 +131,8 @@ def _categories(
     unlabelled = categorizer.with_matches(
         corrections.with_branches(unlabelled, catalog.corrections), products, entities
     )
+    if is_new:
+        categorizer.encode(unlabelled)
     if stored is not None:
         # A stored category moves only for a clearly better one, which must not keep a withdrawn correction alive.
         inferred = stored.where(~F.col("basis").eqNullSafe(CORRECTION))
@@ -123,7 +140,7 @@ def _categories(
     settled = [materialize(rows) for rows in (given, doubted) if rows is not None]
     for rows in settled:
         unlabelled = unlabelled.join(rows, KEY, "left_anti")
-    return materialize(union([categorizer.transform(unlabelled), *settled]))
+    return materialize(union([categorizer.answers(unlabelled), *settled]))
 
 
 def _counts(categories: DataFrame, sign: int) -> DataFrame:
@@ -147,4 +164,8 @@ def _result(
     summary = f"{accepted:,} accepted, {products - accepted:,} for review"
     if categorizer.labels and (lapsed := corrections.lapsed_categories(categorizer.labels, catalog.corrections)):
         summary += f"; corrections to {', '.join(lapsed)} have lapsed with their category"
-    return StageResult(tables, {"accepted": accepted, "review": products - accepted} | facts, summary)
+    encoding = categorizer.encoding
+    if encoding.failure:
+        summary += f"; {encoding.failure}"
+    facts = {"accepted": accepted, "review": products - accepted} | facts | encoding.facts()
+    return StageResult(tables | encoding.tables(catalog.spark), facts, summary)

@@ -24,9 +24,9 @@ def described(path: str) -> Class:
 class Tree:
     """The nodes are the categories, in their order, and then their other ancestors."""
 
-    def __init__(self, categories: Sequence[str]) -> None:
-        self.paths = list(categories)
-        self.numbers = numbers = {path_key(path): number for number, path in enumerate(categories)}
+    def __init__(self, categories: Sequence[str], ids: Sequence[str | None] = ()) -> None:
+        self.categories, self.paths = list(categories), list(categories)
+        numbers = {path_key(path): number for number, path in enumerate(categories)}
         lineages = [lineage(path) for path in categories]
         # (categories, levels): the node at each level from the top, down to the category itself.
         self.ancestors = np.full((len(categories), max(map(len, lineages))), NO_NODE, np.int32)
@@ -35,6 +35,7 @@ class Tree:
                 self.ancestors[row, level] = number = numbers.setdefault(path_key(path), len(self.paths))
                 if number == len(self.paths):
                     self.paths.append(path)
+        self.numbers = {path_key(known): number for number, known in enumerate(ids) if known} | numbers
         self.depths = (self.ancestors != NO_NODE).sum(axis=1)
 
     def lineages(self) -> csr_array:
@@ -42,7 +43,7 @@ class Tree:
         return Ragged.from_lengths(self.ancestors[self.ancestors != NO_NODE], self.depths).counts(len(self.paths))
 
     def find(self, paths: pa.Array) -> np.ndarray:
-        """The node of each path in any spelling, or NO_NODE."""
+        """The node of each published id, or path in any spelling, or NO_NODE."""
         distinct = paths.fill_null("").dictionary_encode()
         nodes = [self.numbers.get(path_key(path), NO_NODE) for path in distinct.dictionary.to_pylist()]
         return np.array(nodes, np.int32)[distinct.indices.to_numpy()]
@@ -60,10 +61,16 @@ class Tree:
         """How many levels from the top these categories have in common, pair by pair."""
         return np.sum([(level[one] == level[other]) & (level[one] != NO_NODE) for level in self.ancestors.T], axis=0)
 
+    def masses(self, ranking: Ranking) -> np.ndarray:
+        """(products, levels): the probability at or below each ancestor of the best category, and 0 beyond it."""
+        best = ranking.classes[:, :1]
+        shared = ((level[ranking.classes] == level[best]) & (level[best] != NO_NODE) for level in self.ancestors.T)
+        return np.column_stack([(ranking.probabilities * below).sum(axis=1) for below in shared])
+
     def safe_nodes(self, ranking: Ranking, confidence: float) -> np.ndarray:
         """The deepest ancestor of each best category that holds this much probability, or NO_NODE."""
-        best, safe = ranking.classes[:, 0], np.full(len(ranking.classes), NO_NODE)
-        for level in self.ancestors.T:
-            below = (ranking.probabilities * (level[ranking.classes] == level[best, None])).sum(axis=1)
-            safe = np.where((below >= confidence) & (level[best] != NO_NODE), level[best], safe)
-        return safe
+        return self.ancestors_at(ranking, (self.masses(ranking) >= confidence).sum(axis=1))
+
+    def ancestors_at(self, ranking: Ranking, depths: np.ndarray) -> np.ndarray:
+        """Each best category's ancestor of this depth, or NO_NODE for a depth of 0."""
+        return np.where(depths > 0, self.ancestors[ranking.classes[:, 0], depths - 1], NO_NODE)

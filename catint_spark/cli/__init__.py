@@ -10,7 +10,7 @@ from catint_spark.failures import storage_failures
 
 COMMANDS = [
     *("run", "demo", "check", "crawl", "dedupe", "evaluate", "recommend", "compare"),
-    *("report", "show", "export", "history", "rollback"),
+    *("report", "show", "export", "ask", "history", "rollback"),
 ]
 
 

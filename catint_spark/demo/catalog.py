@@ -44,7 +44,8 @@ class Demo:
 
     @property
     def overrides(self) -> dict[str, str]:
-        return {"attributes.columns": LEARNED, "attributes.events": str(self.events.resolve())}
+        events = str(self.events.resolve())
+        return {"attributes.columns": LEARNED, "attributes.events": events, "encoder.model": "none"}
 
 
 def _pick(random: Random, choices: str, count: int = 1) -> list[str]:

@@ -4,7 +4,6 @@ import asyncio
 import ipaddress
 import socket
 from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
@@ -14,6 +13,7 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 
+from catint_spark.feeds.retry import seconds_to_wait
 from catint_spark.source import without_secrets
 
 AGENT = "catint"
@@ -67,17 +67,6 @@ async def fetch_robots(crawler: Crawler, start: str) -> Protego:
             raise Unreachable(f"its robots.txt answers with the error {response.status}")
         return Protego.parse(response.body.decode("utf-8-sig", "replace") if response.status < 300 else "")
     raise Unreachable(f"its robots.txt redirects more than {_MAX_REDIRECTS} times")
-
-
-def seconds_to_wait(retry_after: str, now: datetime) -> float | None:
-    """`Retry-After` is a number of seconds or a date. None if it is neither."""
-    if retry_after.strip().isdecimal():
-        return float(retry_after)
-    try:
-        moment = parsedate_to_datetime(retry_after)
-    except ValueError:
-        return None
-    return max((moment.replace(tzinfo=moment.tzinfo or UTC) - now).total_seconds(), 0)
 
 
 class Rules:

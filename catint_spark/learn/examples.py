@@ -14,6 +14,7 @@ from catint_spark.compute.arrays import Ragged
 
 NO_LABEL = -1
 NAME_WEIGHT = 3.0  # a class's name counts as this many products
+MODEL_WEIGHT = 0.5  # of a label from a language model
 MAX_PER_CLASS = 3000
 DRAWS = 2**32
 

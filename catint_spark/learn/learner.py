@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from catint_spark.compute.arrays import Ragged, concatenate
@@ -63,7 +63,8 @@ class Learner:
     ) -> Model:
         """Each target is a string column, null where the product has no label. Pass unlabelled products too.
 
-        A target's classes are its labels, each named by its own words, unless `classes` lists them.
+        A target's classes are its labels, each named by its own words, unless `classes` lists them. Where the
+        products have a column `by_model` that is true, the label weighs less, and confidence is not measured on it.
         """
         return self.start(products, targets, classes).model()
 
@@ -71,7 +72,8 @@ class Learner:
         self, products: DataFrame, targets: Mapping[str, Column], classes: Mapping[str, Sequence[Class]] | None = None
     ) -> Training:
         """Read the products, which is the first half of `fit`."""
-        frame = products.select(*_labels(targets), *_inputs(products, self.channels()))
+        by_model = [name for name in products.columns if name == "by_model"]
+        frame = products.select(*_labels(targets), *by_model, *_inputs(products, self.channels()))
         sizes = _label_counts(frame, list(targets))
         described = {
             name: (classes or {}).get(name) or [Class(value, value) for value in sorted(filter(None, sizes[name]))]
@@ -100,15 +102,20 @@ class SparkWorkers:
         return Blocks.of(self.frame.where(_has_label(self.targets) | drawn(F.col("key"), unlabelled_rate)))
 
     def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
-        shared, tasks = Shared(function), min(self.count, len(items))
+        return spread(self.frame.sparkSession, function, items)
 
-        def work(batch: pa.RecordBatch) -> dict[int, Any]:
-            # Every so-manyth item, since neighbours tend to cost alike.
-            places = [place for task in batch["id"].to_pylist() for place in range(task, len(items), tasks)]
-            return {place: shared.value(items[place]) for place in places}
 
-        results = Blocks.of(self.frame.sparkSession.range(0, tasks, 1, tasks)).sum(work) or {}
-        return [results[place] for place in range(len(items))]
+def spread(spark: SparkSession, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+    """The function's result for each item, computed on the executors."""
+    shared, tasks = Shared(function), min(cores(spark), len(items))
+
+    def work(batch: pa.RecordBatch) -> dict[int, Any]:
+        # Every so-manyth item, since neighbours tend to cost alike.
+        places = [place for task in batch["id"].to_pylist() for place in range(task, len(items), tasks)]
+        return {place: shared.value(items[place]) for place in places}
+
+    results = Blocks.of(spark.range(0, tasks, 1, tasks)).sum(work) or {}
+    return [results[place] for place in range(len(items))]
 
 
 def drawn(key: Column, rate: float) -> Column:

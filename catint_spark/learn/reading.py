@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from catint_spark.compute.blocks import Blocks
 from catint_spark.compute.platform import Shared
 from catint_spark.learn.bayes import Counts, expected_counts
-from catint_spark.learn.examples import NAME_WEIGHT, NO_LABEL, Class, Examples, Layout, draws, row_rates
+from catint_spark.learn.examples import MODEL_WEIGHT, NAME_WEIGHT, NO_LABEL, Class, Examples, Layout, draws, row_rates
 from catint_spark.learn.scorer import NO_GROUP
 from catint_spark.learn.trials import Study
 from catint_spark.learn.vectors import SLOTS, WORDS, Vocabulary, slot_frequencies
@@ -38,8 +38,10 @@ class Reader:
 
     def examples(self, vocabulary: Shared[Vocabulary], batch: pa.RecordBatch) -> Examples:
         vectors = vocabulary.value.vectors(Features(batch, self.language))
-        ones = np.ones(batch.num_rows, np.float32)
-        return Examples(batch["key"].to_numpy(), self.layout.labels(batch), ones, *vectors)
+        weights = np.ones(batch.num_rows, np.float32)
+        if "by_model" in batch.schema.names:
+            weights[np.asarray(batch["by_model"].fill_null(False))] = MODEL_WEIGHT
+        return Examples(batch["key"].to_numpy(), self.layout.labels(batch), weights, *vectors)
 
     def study(self, batches: Blocks[pa.RecordBatch], vocabulary: Vocabulary) -> tuple[Study, Counts]:
         """The sample, and the counts of all labelled products."""
@@ -65,11 +67,7 @@ class Reader:
         return counts, [examples.take(np.flatnonzero(sampled))]
 
     def _names(self) -> Features:
-        classes = [entry for entries in self.classes.values() for entry in entries]
-        texts = {field: pa.nulls(len(classes), pa.string()) for field in ["currency", *(c.field for c in WORDS)]}
-        texts["title"] = pa.array([entry.name for entry in classes])
-        texts["breadcrumb"] = pa.array([entry.context for entry in classes])
-        return Features(pa.RecordBatch.from_pydict(texts | {"price": np.zeros(len(classes))}), self.language)
+        return name_features([entry for entries in self.classes.values() for entry in entries], self.language)
 
     def _groups(self) -> np.ndarray:
         """Groups say nothing where a target has just one, or one for each class."""
@@ -79,3 +77,11 @@ class Reader:
             if 1 < len(names) < len(classes):
                 groups[span], first = first + numbers, first + len(names)
         return groups
+
+
+def name_features(classes: Sequence[Class], language: str) -> Features:
+    """Each class as a product whose title is its name."""
+    texts = {field: pa.nulls(len(classes), pa.string()) for field in ["currency", *(c.field for c in WORDS)]}
+    texts["title"] = pa.array([entry.name for entry in classes])
+    texts["breadcrumb"] = pa.array([entry.context for entry in classes])
+    return Features(pa.RecordBatch.from_pydict(texts | {"price": np.zeros(len(classes))}), language)

@@ -155,8 +155,8 @@ class Training:
         sample, span, order = self.study.sample, self.study.layout.spans[target], np.argsort(rows)
         order = order[sample.labels[rows[order], target] != NO_LABEL]
         keys, labels = sample.keys[rows[order]], sample.labels[rows[order]]
-        # The sample cut the large classes short, and the weights undo that.
-        weights = 1 / row_rates(labels, self.reader.rates, self.reader.unlabelled_rate)
+        # The sample cut the large classes short, and the weights undo that. A model's labels are no measure.
+        weights = (sample.weights[rows[order]] == 1) / row_rates(labels, self.reader.rates, self.reader.unlabelled_rate)
         cases = Cases(keys, labels[:, target] - span.start, weights.astype(np.float32), shortlist.take(order))
         usual = WITH_MARGINS if self.method == "auto" else BAYES_ALONE
         return Verdict(option, cases, usual, np.zeros(span.stop - span.start, np.float32))

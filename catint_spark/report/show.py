@@ -25,6 +25,9 @@ _BASES = {
     "context": "the other products under its breadcrumb",
     "nothing": "no word of it is known, so this is a guess",
     "branch": "a person named the branch for its breadcrumb",
+    "declared": "its feed names this category",
+    "model": "a language model chose it",
+    "meaning": "what its text means",
     "unlike": "it resembles no category's products, so this is a guess",
 }
 
@@ -163,7 +166,8 @@ def _offer_lines(rows: list[Row]) -> list[str]:
 
 def _about(correction: Row) -> str:
     if correction.other_id:
-        return f"{correction.provider} {correction.product_id} is {correction.other_provider} {correction.other_id}"
+        pair = f"{correction.provider} {correction.product_id} is {correction.other_provider} {correction.other_id}"
+        return pair if correction.kind == "pair" else f"{pair}, by a language model"
     return correction.attribute or correction.kind
 
 

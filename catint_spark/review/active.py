@@ -10,7 +10,18 @@ from pyspark.sql import functions as F
 from catint_spark.compute.frames import from_columns, union
 from catint_spark.compute.platform import materialize
 from catint_spark.products import breadcrumb, label
-from catint_spark.review.answers import ACCEPT, ATTRIBUTE, BREADCRUMB, CATEGORY, DISMISS, PAIR, PROPOSAL, YES, Answer
+from catint_spark.review.answers import (
+    ACCEPT,
+    ATTRIBUTE,
+    BREADCRUMB,
+    CATEGORY,
+    DISMISS,
+    MODEL_CATEGORY,
+    PAIR,
+    PROPOSAL,
+    YES,
+    Answer,
+)
 from catint_spark.review.proposals import MERGE, MISPLACED, Move, merged_away
 from catint_spark.review.store import CORRECTIONS, DECIDED, OVERRULED, answer_of, decided_members, without_lapsed
 from catint_spark.schema import KEY, PAIR_KEY, REUSED_IDS
@@ -90,6 +101,13 @@ class ActiveCorrections:
         best = F.min(F.struct("rank", -F.col("run_id"), "late", "value", "rule")).alias("best")
         reason = F.array(*map(F.lit, REASONS))[F.col("best.rank")].alias("reason")
         return materialize(standing.groupBy(*KEY).agg(best).select(*KEY, "best.value", reason, "best.rule"))
+
+    @cached_property
+    def model_labels(self) -> DataFrame | None:
+        if MODEL_CATEGORY not in self.kinds:
+            return None
+        answers = self.of_kind(MODEL_CATEGORY).select(*KEY, F.col("answer").alias("value"))
+        return answers if self.labels is None else answers.join(self.labels, KEY, "left_anti")
 
     @cached_property
     def branches(self) -> DataFrame | None:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,10 @@ from catint_spark.formulas import unguard
 from catint_spark.taxonomy import path_key
 
 CATEGORY, BREADCRUMB, PAIR, ATTRIBUTE, PROPOSAL = "category", "breadcrumb", "pair", "attribute", "proposal"
+# A language model's answers are of kinds of their own, so that none ever takes the place of a person's.
+MODEL_CATEGORY, MODEL_PAIR = "model_category", "model_pair"
+MODEL_KINDS = {CATEGORY: MODEL_CATEGORY, PAIR: MODEL_PAIR}
+LABELLED_BY = "labelled_by_model"
 YES, NO, OK, WITHDRAW = "yes", "no", "ok", "withdraw"
 ACCEPT, RENAME, DISMISS = "accept", "rename", "dismiss"
 
@@ -32,7 +36,14 @@ _CHOICES = {
     PAIR: {YES: YES, "true": YES, "y": YES, "1": YES, NO: NO, "false": NO, "n": NO, "0": NO},
     PROPOSAL: {ACCEPT: ACCEPT, RENAME: ACCEPT, OK: ACCEPT, YES: ACCEPT, DISMISS: DISMISS, NO: DISMISS},
 }
-HEADERS = {"answer", "new_name", *_ANSWER_COLUMNS.values(), *(name for names in SUBJECTS.values() for name in names)}
+_ASKED = {model_kind: kind for kind, model_kind in MODEL_KINDS.items()}
+HEADERS = {
+    "answer",
+    LABELLED_BY,
+    "new_name",
+    *_ANSWER_COLUMNS.values(),
+    *(name for names in SUBJECTS.values() for name in names),
+}
 SHOWN_PROBLEMS = 20
 
 
@@ -56,11 +67,16 @@ class Answer:
     target: str | None = None  # for a breadcrumb: its answer again, if that is a branch and no single category
 
     @property
+    def question(self) -> str:
+        """The kind of question, whoever answered it."""
+        return _ASKED.get(self.kind, self.kind)
+
+    @property
     def subject(self) -> str:
         """Equal for answers to one question."""
         fold: dict[str, Callable[[str], str]] = {"attribute": field_name, "breadcrumb": path_key}
-        names = [fold.get(name, str)(getattr(self, name)) for name in SUBJECTS[self.kind]]
-        if self.kind == PAIR:
+        names = [fold.get(name, str)(getattr(self, name)) for name in SUBJECTS[self.question]]
+        if self.question == PAIR:
             names = min(names, names[2:] + names[:2])
         return json.dumps([self.kind, *names], ensure_ascii=False)
 
@@ -70,7 +86,7 @@ class Answer:
         return [(provider, product_id) for provider, product_id in keys if provider and product_id]
 
     def says_the_same(self, other: "Answer") -> bool:
-        fold = path_key if self.kind in (CATEGORY, BREADCRUMB) else str
+        fold = path_key if self.question in (CATEGORY, BREADCRUMB) else str
         return (fold(self.answer), self.new_name) == (fold(other.answer), other.new_name)
 
 
@@ -130,7 +146,11 @@ def _parse(row: int, cells: Mapping[str, str]) -> Answer | None:
     answer = Answer(kind, text, row, new_name=cells.get("new_name") if text == ACCEPT else None, **subject)
     if kind == PAIR and len(set(answer.products)) == 1:
         raise UserError("it pairs a product with itself.")
-    return answer
+    if LABELLED_BY not in cells and cells.get("kind") not in _ASKED:  # as in an export of the table `corrections`
+        return answer
+    if kind not in MODEL_KINDS:
+        raise UserError(f"{LABELLED_BY} is filled, but a model may answer only category and pair questions.")
+    return replace(answer, kind=MODEL_KINDS[kind])
 
 
 def _meaning(kind: str, text: str, cells: Mapping[str, str]) -> str:

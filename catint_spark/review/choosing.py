@@ -8,12 +8,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array, hstack, vstack
 
+from catint_spark.learn.neighbours import Neighbours, with_words
 from catint_spark.text.features import Channel, Features
 
 WEIGHTS = {Channel("title", "stems"): 1.0, Channel("title", "bigrams"): 0.5, Channel("title", "last"): 0.7}
 NEIGHBOURS = 50  # without a limit, a common word such as "organic" would make its products the best questions
 LEAST_SIMILAR = 0.15
 ALIKE = 0.4  # from here a product counts as one of a question's group
+UNRELATED = 0.35  # the encoder's cosine of products that have nothing in common but being products
 OWN_WORTH = 1e-3  # puts the products that resemble nothing last, the most doubtful first
 _SLICE = 500
 
@@ -47,6 +49,13 @@ def nearest(vectors: csr_array) -> csr_array:
         kept = cosines >= np.maximum(least, LEAST_SIMILAR)
         parts.append(csr_array((np.minimum(cosines[kept].round(5), 1), np.nonzero(kept)), shape=cosines.shape))
     return csr_array(vstack(parts))
+
+
+def nearest_in_meaning(meaning: np.ndarray, words: csr_array) -> csr_array:
+    """As `nearest`, with the encoder's vectors too. Their cosines are never near 0, and are stretched to reach it."""
+    vectors = with_words(meaning, words)
+    found = Neighbours.find(vectors, vectors, np.arange(len(vectors)), NEIGHBOURS)
+    return found.matrix(np.clip((found.cosines - UNRELATED) / (1 - UNRELATED), 0, 1))
 
 
 def choose(similar: csr_array, doubt: np.ndarray, count: int) -> list[Choice]:

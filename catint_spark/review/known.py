@@ -45,8 +45,8 @@ def resolve_answers(
     # Proposals come first, so that another row can name a category that one of them makes.
     for answer in sorted(answers, key=lambda answer: answer.kind != PROPOSAL):
         try:
-            is_spelled = answer.answer != WITHDRAW and answer.kind in steps
-            resolved.append(steps[answer.kind](answer) if is_spelled else answer)
+            is_spelled = answer.answer != WITHDRAW and answer.question in steps
+            resolved.append(steps[answer.question](answer) if is_spelled else answer)
         except UserError as error:
             problems.append(Problem(answer.row, str(error)))
     return resolved, problems
@@ -75,7 +75,7 @@ class _Paths:
 
 class _Known:
     def __init__(self, catalog: Catalog, answers: Sequence[Answer], made: Iterable[str]) -> None:
-        kinds, products = {answer.kind for answer in answers}, catalog.products
+        kinds, products = {answer.question for answer in answers}, catalog.products
         self.providers = catalog.providers
         paths = list(made)
         if kinds & {CATEGORY, BREADCRUMB, PROPOSAL}:

@@ -10,20 +10,27 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from catint_spark.compute.arrays import concatenate
+from catint_spark.categorize import stage as categorize
+from catint_spark.categorize.inputs import fingerprint
+from catint_spark.compute.arrays import concatenate, group_offsets
 from catint_spark.compute.frames import collect
 from catint_spark.compute.platform import materialize
 from catint_spark.errors import UserError, suggestion
+from catint_spark.featurize import text_column
 from catint_spark.feeds.headers import field_name
-from catint_spark.products import key_hash
+from catint_spark.learn.embeddings import CHARACTERS_READ, FIELDS, Embeddings
+from catint_spark.learn.encoder import unit
+from catint_spark.learn.encoding import stored_embeddings
+from catint_spark.products import is_master, key_hash
 from catint_spark.results import Results, is_under, price_text
-from catint_spark.review.answers import ATTRIBUTE, BREADCRUMB, CATEGORY, PAIR, PROPOSAL
+from catint_spark.review.answers import ATTRIBUTE, BREADCRUMB, CATEGORY, MODEL_CATEGORY, MODEL_PAIR, PAIR, PROPOSAL
 from catint_spark.review.breadcrumb_questions import breadcrumb_questions
-from catint_spark.review.choosing import choose, nearest, title_vectors
+from catint_spark.review.choosing import choose, nearest, nearest_in_meaning, title_vectors
 from catint_spark.review.examples import best_proposals
 from catint_spark.review.pair_questions import pair_questions
 from catint_spark.review.question import Question
-from catint_spark.schema import KEY
+from catint_spark.review.store import CORRECTIONS
+from catint_spark.schema import BRANCH, KEY
 from catint_spark.taxonomy import lineage, path_key
 from catint_spark.text.features import Features
 
@@ -46,8 +53,6 @@ def questions(
     attribute: str | None = None,
 ) -> list[Question]:
     """With `attribute`, the queue starts with a sample of products to label for it."""
-    if not 1 <= limit <= MAX_QUESTIONS:
-        raise UserError(f"The number of questions is {limit:,}, but must be from 1 to {MAX_QUESTIONS:,}.")
     queue = _Queue(results, limit, provider, category)
     found = {
         SAMPLE: queue.sample(attribute) if attribute else [],
@@ -57,13 +62,52 @@ def questions(
         ATTRIBUTE: queue.attributes(),
         PROPOSAL: queue.proposals(),
     }
-    turns = sorted(((place + 1) / SHARES[kind], kind) for kind in SHARES for place in range(len(found[kind])))
+    return _in_shares(found | {PAIR: _with_model_answers(results, found[PAIR])}, limit)
+
+
+def model_questions(results: Results, limit: int) -> list[Question]:
+    """The category and pair questions that no language model has answered yet."""
+    queue, answered = _Queue(results, limit, None, None), _model_answers(results, MODEL_CATEGORY)
+    queue.offers = queue.offers.where(~is_master() & ~F.col("basis").eqNullSafe(BRANCH))
+    if answered is not None:
+        queue.offers = queue.offers.join(answered, KEY, "left_anti")
+    known = _model_pairs(results)
+    pairs = [each for each in pair_questions(results, queue.everything, limit + len(known)) if _pair(each) not in known]
+    return _in_shares({CATEGORY: queue.categories(), PAIR: pairs}, limit)
+
+
+def _model_answers(results: Results, kind: str) -> DataFrame | None:
+    table = results.table(CORRECTIONS)
+    return None if table is None else table.where(F.col("kind") == kind)
+
+
+def _pair(asked: Any) -> frozenset:
+    return frozenset([(asked.provider, asked.product_id), (asked.other_provider, asked.other_id)])
+
+
+def _model_pairs(results: Results) -> dict[frozenset, str]:
+    answers = _model_answers(results, MODEL_PAIR)
+    return {} if answers is None else {_pair(row): row.answer for row in answers.collect()}
+
+
+def _with_model_answers(results: Results, pairs: list[Question]) -> list[Question]:
+    known = _model_pairs(results) if pairs else {}
+    return [
+        replace(each, why=f"{each.why}. A language model says {known[_pair(each)]}") if _pair(each) in known else each
+        for each in pairs
+    ]
+
+
+def _in_shares(found: dict[str, list[Question]], limit: int) -> list[Question]:
+    turns = sorted(((place + 1) / SHARES[kind], kind) for kind in found for place in range(len(found[kind])))
     taken = [kind for _, kind in turns[:limit]]
-    return [question for kind in SHARES for question in found[kind][: taken.count(kind)]]
+    return [question for kind in found for question in found[kind][: taken.count(kind)]]
 
 
 class _Queue:
     def __init__(self, results: Results, limit: int, provider: str | None, category: str | None) -> None:
+        if not 1 <= limit <= MAX_QUESTIONS:
+            raise UserError(f"The number of questions is {limit:,}, but must be from 1 to {MAX_QUESTIONS:,}.")
         self.results, self.limit, self.is_filtered = results, limit, bool(provider or category)
         wanted = F.lit(True)
         if provider:
@@ -84,7 +128,11 @@ class _Queue:
         why = F.concat_ws(". ", _said("Words: ", F.array_join("evidence", ", ")), _said("Or: ", others))
         doubtful = table.where(F.col("decision") == "review").select(*KEY, why.alias("why"))
         pool = self.offers.join(doubtful, KEY, "inner").withColumnRenamed("guess", "suggestion")
-        return self._representatives(CATEGORY, pool, self.limit)
+        if not (embeddings := stored_embeddings(categorize.NAME, self.results.table)):
+            return self._representatives(CATEGORY, pool, self.limit)
+        texts = F.struct(*(F.substring(text_column(name), 1, CHARACTERS_READ).alias(name) for name in FIELDS))
+        read = self.results.require("products").select(*KEY, fingerprint(), texts.alias("read"))
+        return self._representatives(CATEGORY, pool.join(read, KEY, "inner"), self.limit, embeddings=embeddings)
 
     def attributes(self) -> list[Question]:
         is_doubtful = F.col("confidence") < self.results.settings.export.confidence
@@ -112,14 +160,19 @@ class _Queue:
         sure = self.everything.where(~F.col("decision").eqNullSafe("review"))
         return collect(sure.orderBy(key_hash()).limit(BACKGROUND).select(*_TEXT)).to_batches()
 
-    def _representatives(self, kind: str, pool: DataFrame, count: int, size: int = POOL) -> list[Question]:
+    def _representatives(
+        self, kind: str, pool: DataFrame, count: int, size: int = POOL, embeddings: Embeddings | None = None
+    ) -> list[Question]:
         """One question for each group of alike products. `pool` has some of a question's columns."""
-        table = collect(pool.orderBy(key_hash()).limit(size))
+        # The encoder has read the products with the lowest fingerprints.
+        table = collect(pool.orderBy(*(["fingerprint"] if embeddings else []), key_hash()).limit(size))
         if not table.num_rows:
             return []
         batch = concatenate(table.to_batches())
         texts = concatenate([batch.select(_TEXT), *self._background])
-        similar = nearest(title_vectors(Features(texts, self.results.settings.text.language))[: batch.num_rows])
+        words = title_vectors(Features(texts, self.results.settings.text.language))[: batch.num_rows]
+        meaning = _meaning(batch, embeddings) if embeddings else None
+        similar = nearest(words) if meaning is None else nearest_in_meaning(meaning, words)
         doubt = np.maximum(1 - np.asarray(batch["confidence"]), 0.01)
         columns = [name for name in batch.schema.names if name in Question.__annotations__]
         found = []
@@ -145,6 +198,14 @@ class _Queue:
             )
             for proposal in best_proposals(self.results, self.limit, among)
         ]
+
+
+def _meaning(pool: pa.RecordBatch, embeddings: Embeddings) -> np.ndarray | None:
+    """Each product's vector, which variants share. None if the encoder has read too few of them."""
+    vectors = embeddings.of_products(pa.RecordBatch.from_struct_array(pool["read"]))
+    groups = group_offsets(pool["fingerprint"].to_numpy())
+    shared = unit(np.add.reduceat(vectors, groups[:-1])).repeat(np.diff(groups), axis=0)
+    return shared if shared.any(axis=1).mean() > 0.5 else None
 
 
 def _said(lead: str, text: Column) -> Column:

@@ -1,0 +1,152 @@
+"""Fit the weights with which products are categorized when there is no master, and measure them on unseen catalogs.
+
+Each folder holds feed.csv, taxonomy.txt and gold.csv. Every catalog is also cut down to shops of one branch, and
+taken with several numbers of answers.
+"""
+
+import argparse
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from benchmarks.timing import print_table
+from catint_spark.categorize.shelves import NO_SHELF
+from catint_spark.categorize.start import ancestors
+from catint_spark.categorize.start import ranker as ranker_module
+from catint_spark.categorize.start.model import read_sample
+from catint_spark.categorize.start.ranker import LAST_ROUND, ROUNDS, Ranker, Round, Weights
+from catint_spark.categorize.start.signals import Signals
+from catint_spark.categorize.tree import NO_NODE, Tree
+from catint_spark.learn.calibration import fit_choice
+from catint_spark.learn.embeddings import Embedder
+from catint_spark.learn.encoder import Encoder
+from catint_spark.learn.examples import NO_LABEL
+from catint_spark.review.choosing import choose, nearest_in_meaning
+from catint_spark.settings.encoder import DEFAULT_MODEL
+from catint_spark.taxonomy import parse_taxonomy
+from catint_spark.text.hashing import hash_strings
+
+PRODUCTS = 3000  # of each catalog
+CASES = 500  # of each shop, for the fit
+ANSWERS = (0, 40, 150, 600)
+SPREAD = 0.3
+
+
+class Shop(NamedTuple):
+    catalog: str
+    name: str
+    ranker: Ranker
+    truth: np.ndarray
+    weight: float
+
+
+def as_sample(feed: pd.DataFrame) -> pa.RecordBatch:
+    """The columns that `read_sample` reads."""
+    feed = feed.rename(columns={"category": "breadcrumb"})
+    fields = ("title", "description", "brand", "breadcrumb", "url", "currency", "provider", "branch")
+    columns = {name: pa.array(feed.get(name, [""] * len(feed)), pa.string()) for name in fields}
+    providers, crumbs = (hash_strings(columns[name]).astype(np.int64) for name in ("provider", "breadcrumb"))
+    shelves = np.where(np.array(columns["breadcrumb"]) == "", NO_SHELF, providers ^ crumbs)
+    prices = pd.to_numeric(feed.get("price", [0] * len(feed)), errors="coerce")
+    numbers = {"fingerprint": np.arange(len(feed)), "provider_hash": providers, "shelf": shelves}
+    return pa.RecordBatch.from_pydict(columns | numbers | {"price": np.asarray(prices, float)})
+
+
+def shops(folder: Path, embedder: Embedder) -> Iterator[Shop]:
+    feed, gold = (pd.read_csv(folder / name, dtype=str, keep_default_na=False) for name in ("feed.csv", "gold.csv"))
+    feed = feed.merge(gold, left_on=["provider", "id"], right_on=["provider", "product_id"])
+    paths = sorted(parse_taxonomy((folder / "taxonomy.txt").read_text("utf-8"), "taxonomy")["path"].to_pylist())
+    feed, tree = feed[feed.label.isin(paths)], Tree(paths)
+    branch = feed.label.str.split(" > ").str[0]
+    narrow = {name: feed[branch == name][: PRODUCTS // 5] for name in branch.value_counts().index[:3]}
+    for name, rows in ({"all": feed[:PRODUCTS]} | narrow).items():
+        names, vocabulary, products = read_sample(as_sample(rows), tree, "english", embedder)
+        truth, similar = np.searchsorted(paths, rows.label), nearest_in_meaning(products.meaning, products.words)
+        asked = [row for row, _ in choose(similar, np.ones(len(rows)), max(ANSWERS))]
+        for count in [count for count in ANSWERS[: None if name == "all" else 2] if count < len(rows) / 2]:
+            labels = np.full(len(rows), NO_LABEL)
+            labels[asked[:count]] = truth[asked[:count]]
+            ranker = Ranker.start(names, vocabulary.background, products, labels, np.zeros(len(rows), bool))
+            weight = (1 if name == "all" else 0.2) * (1 if count else 2)
+            yield Shop(folder.name, f"{name} + {count}", ranker, truth, weight)
+
+
+def fit_signals(cases: list[tuple[Signals, np.ndarray, float]], spread: float, most: int = CASES) -> dict[str, float]:
+    """From each shop's signals, the place of each right option or -1, and the shop's weight."""
+    names, features, chosen, weights = list(cases[0][0]), [], [], []
+    for signals, right, weight in cases:
+        rows = np.flatnonzero(right >= 0)[:most]
+        features.append(np.stack([signals[name][rows] for name in names], axis=2))
+        chosen.append(right[rows])
+        weights.append(np.full(len(rows), 100 * weight / CASES))
+    priors = np.zeros(len(names)), np.full(len(names), spread)
+    fitted, _ = fit_choice(np.vstack(features), np.concatenate(chosen), np.concatenate(weights), *priors)
+    return dict(zip(names, fitted.round(3).tolist(), strict=True))
+
+
+def places(shop: Shop, latest: Round) -> np.ndarray:
+    right = (latest.classes == shop.truth[:, None]) & (shop.ranker.labels == NO_LABEL)[:, None]
+    return np.where(right.any(axis=1), right.argmax(axis=1), -1)
+
+
+def fit_odds(cases: list[tuple[Signals, np.ndarray, np.ndarray, float]]) -> dict[str, float]:
+    """A logistic regression, from each shop's features, outcomes, which of them count, and weight."""
+    choices = []
+    for features, holds, counts, weight in cases:
+        options = {name: np.column_stack([values.ravel(), np.zeros(values.size)]) for name, values in features.items()}
+        choices.append((options, np.where(counts, ~holds, -1).ravel(), weight))
+    return fit_signals(choices, 2.0, 4 * CASES)
+
+
+def fit_weights(training: list[Shop]) -> Weights:
+    weights: Weights = {}
+    rounds = [shop.ranker.rounds(weights) for shop in training]
+    for name in ROUNDS:
+        latest = [(shop, next(each)[1]) for shop, each in zip(training, rounds, strict=True)]
+        weights[name] = fit_signals([(last.signals, places(shop, last), shop.weight) for shop, last in latest], SPREAD)
+    right, listed, above = [], [], []
+    for shop, last in latest:
+        ranking, place, unasked = last.ranking(weights[LAST_ROUND]), places(shop, last), shop.ranker.labels == NO_LABEL
+        features, is_right = shop.ranker.confidence_features(last, ranking), place == ranking.probabilities.argmax(1)
+        right.append((features, is_right, unasked, shop.weight))
+        listed.append((features, place >= 0, unasked & ~is_right, shop.weight))
+    weights |= {"right": fit_odds(right), "listed": fit_odds(listed)}
+    for shop, last in latest:
+        tree, ranking = shop.ranker.names.tree, shop.ranker.final(last, weights)
+        nodes, features = tree.ancestors[ranking.classes[:, 0]], ancestors.features(tree, ranking)
+        counts = (nodes != NO_NODE) & (features["share"] > 0) & (shop.ranker.labels == NO_LABEL)[:, None]
+        above.append((features, tree.ancestors[shop.truth] == nodes, counts, shop.weight))
+    return weights | {"ancestors": fit_odds(above)}
+
+
+def measure(shop: Shop, weights: Weights) -> tuple:
+    *_, (ranker, last) = shop.ranker.rounds(weights)
+    classes, probabilities = (part[shop.ranker.labels == NO_LABEL, 0] for part in ranker.final(last, weights))
+    return shop.catalog, shop.name, np.mean(classes == shop.truth[ranker.labels == NO_LABEL]), probabilities.mean()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", nargs="+", type=Path)
+    parser.add_argument("--write", action="store_true", help="fit on all, and replace the package's weights")
+    options = parser.parse_args()
+    embedder = Embedder(Encoder.load(DEFAULT_MODEL), None, lambda function, items: list(map(function, items)))
+    found = [shop for folder in options.folders for shop in shops(folder, embedder)]
+    if options.write:
+        path = Path(ranker_module.__file__).with_name("weights.json")
+        path.write_text(json.dumps(fit_weights(found), indent=1) + "\n", encoding="utf-8")
+        return
+    rows = []
+    for folder in options.folders:
+        weights = fit_weights([shop for shop in found if shop.catalog != folder.name])
+        rows += [measure(shop, weights) for shop in found if shop.catalog == folder.name]
+    print_table(["unseen catalog", "branch + answers", "accuracy", "mean confidence"], rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,39 @@
+"""The columns that the categorizer reads besides a product's text."""
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from catint_spark.categorize.shelves import NO_SHELF
+from catint_spark.products import breadcrumb, is_master
+
+# Fields in which a feed may name a node of the taxonomy, by its path or its id.
+DECLARING_FIELDS = ("google_product_category", "google_shopping_google_product_category", "product_category")
+OPTIONAL = ("matched_category", "stored_category", "branch")
+
+
+def is_copy() -> Column:
+    """Whether this is the master's labelled copy of an answered feed product. See `master_copies`."""
+    return is_master() & F.col("product_id").startswith("\x1f")
+
+
+def own_provider() -> Column:
+    return F.when(is_copy(), F.split("product_id", "\x1f")[1]).otherwise(F.col("provider"))
+
+
+def optional(products: DataFrame, name: str, kind: str = "string") -> Column:
+    return (F.col(name) if name in products.columns else F.lit(None).cast(kind)).alias(name)
+
+
+def fingerprint() -> Column:
+    """Equal for the variants of one product, for a provider's products with the same text, and for a copy."""
+    is_variant = F.col("parent_id") != ""
+    texts = [F.when(is_variant, "").otherwise(F.coalesce(name, F.lit(""))) for name in ("title", "description")]
+    return F.xxhash64(own_provider(), breadcrumb(), "parent_id", *texts).alias("fingerprint")
+
+
+def context(products: DataFrame) -> list[Column]:
+    shelf = F.when(F.trim(breadcrumb()) != "", F.xxhash64(own_provider(), breadcrumb())).otherwise(NO_SHELF)
+    # A breadcrumb of one level, such as "Toys", is the shop's own word and names no node on purpose.
+    crumb = F.when(breadcrumb().rlike(r">|^\d+$|^gid://"), breadcrumb())
+    declared = F.coalesce(*(F.col("fields")[name] for name in DECLARING_FIELDS), crumb)
+    return [shelf.alias("shelf"), declared.alias("declared"), *(optional(products, name) for name in OPTIONAL)]

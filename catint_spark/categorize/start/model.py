@@ -1,0 +1,89 @@
+"""From a sample of the catalog to its rankings, a ranker for later products, and a model of words for all others."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from scipy.sparse import csr_array
+
+from catint_spark.categorize.decisions import NO_CATEGORY
+from catint_spark.categorize.predictions import TARGET
+from catint_spark.categorize.ranked import Ranked
+from catint_spark.categorize.start.ranker import Ranker
+from catint_spark.categorize.start.signals import Names, Products
+from catint_spark.categorize.tree import Tree, described
+from catint_spark.learn.distilling import distilled
+from catint_spark.learn.embeddings import Embedder
+from catint_spark.learn.examples import Layout
+from catint_spark.learn.model import Model
+from catint_spark.learn.reading import name_features
+from catint_spark.learn.vectors import Vocabulary, slot_frequencies
+from catint_spark.text.features import Features
+
+_STORED = ("keys", "providers", "shelves", "branches", "words")
+
+
+def read_sample(
+    batch: pa.RecordBatch, tree: Tree, language: str, embedder: Embedder
+) -> tuple[Names, Vocabulary, Products]:
+    """The batch has the columns of `collect_sample`."""
+    named = name_features([described(path) for path in tree.categories], language)
+    features, texts = Features(batch, language), batch.num_rows + len(tree.categories)
+    vocabulary = Vocabulary.of(slot_frequencies(named, False), slot_frequencies(features, False), texts, False)
+    meaning, vectors = embedder.read(batch, _node_names(tree))
+    products = _products(batch, tree, meaning, vocabulary.vectors(features).words)
+    return Names(tree, vectors, vocabulary.vectors(named).words), vocabulary, products
+
+
+def _node_names(tree: Tree) -> list[str]:
+    return [described(path).name for path in tree.paths]
+
+
+def _products(batch: pa.RecordBatch, tree: Tree, meaning: np.ndarray, words: csr_array) -> Products:
+    keys, providers, shelves = (batch[name].to_numpy() for name in ("fingerprint", "provider_hash", "shelf"))
+    return Products(keys, providers, shelves, tree.find(batch["branch"]), meaning, words)
+
+
+@dataclass(frozen=True)
+class StartModel:
+    encoder: str  # as the setting names it
+    ranker: Ranker
+
+    @classmethod
+    def fit(
+        cls, batch: pa.RecordBatch, categories: Sequence[str], language: str, embedder: Embedder, encoder: str
+    ) -> tuple["StartModel", Ranked, Model]:
+        names, vocabulary, sample = read_sample(batch, Tree(categories), language, embedder)
+        labels, by_model = names.tree.find(batch["known_category"]), np.asarray(batch["by_model"])
+        ranker, ranking = Ranker.start(names, vocabulary.background, sample, labels, by_model).fit()
+        ranking = ranker.with_own_answers(ranking)
+        ranked = Ranked(sample.keys, *ranking, np.where(by_model, labels, NO_CATEGORY))
+        shares, layout = ranker.votes(ranking), Layout({TARGET: list(categories)})
+        student = distilled(
+            language, vocabulary, layout, ranker.bayes(shares), sample.keys, sample.words, ranking, shares
+        )
+        return cls(encoder, ranker), ranked, student
+
+    def rank(self, batch: pa.RecordBatch, student: Model, embedder: Embedder) -> Ranked:
+        """For products that came after the fit."""
+        words = student.vocabulary.vectors(Features(batch, student.language)).words
+        products = _products(batch, self.ranker.names.tree, embedder.read(batch)[0], words)
+        return Ranked(products.keys, *self.ranker.rank(products), np.full(batch.num_rows, NO_CATEGORY))
+
+    def state(self) -> dict[str, Any]:
+        ranker = self.ranker
+        state = {name: getattr(ranker.sample, name) for name in _STORED}
+        state |= {name: getattr(ranker, name) for name in ("labels", "by_model", "trust", "shares")}
+        state |= {"meaning": ranker.sample.meaning.astype(np.float16), "names": ranker.names.vectors.astype(np.float16)}
+        state |= {"name_words": ranker.names.words, "encoder": self.encoder}
+        return {f"start.{name}": value for name, value in state.items()}
+
+    @classmethod
+    def from_state(cls, stored: dict[str, Any], tree: Tree, background: np.ndarray) -> "StartModel":
+        state = {name.removeprefix("start."): value for name, value in stored.items() if name.startswith("start.")}
+        sample = Products(meaning=state["meaning"].astype(np.float32), **{name: state[name] for name in _STORED})
+        names = Names(tree, state["names"].astype(np.float32), state["name_words"])
+        answers = (state[name] for name in ("labels", "by_model", "trust", "shares"))
+        return cls(state["encoder"], Ranker(names, background, sample, *answers))
