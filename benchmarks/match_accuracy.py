@@ -23,6 +23,7 @@ from catint_spark.match.matching import Matching, match
 from catint_spark.products import as_products, key_hash
 from catint_spark.schema import KEY
 from catint_spark.settings.match import MatchSettings
+from catint_spark.settings.run import TextSettings
 from catint_spark.source import Source
 
 METHODS = ["auto", "udd", "staged"]
@@ -78,7 +79,7 @@ def main() -> None:
     for name, products, gold in sets(spark_session(), options):
         scores.append([name])
         for method in options.methods:
-            matching = match(products, MatchSettings(method=method), "english")
+            matching = match(products, MatchSettings(method=method), TextSettings())
             rows = gold.merge(matching.resolve().entities.toPandas(), validate="one_to_one")
             measures = pair_scores(rows.entity, rows.entity_id, judged_across(rows))
             scores[-1].append(" / ".join(f"{measure:.3f}" for measure in measures))

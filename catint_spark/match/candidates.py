@@ -10,13 +10,12 @@ from catint_spark.compute.arrays import Ragged, group_offsets
 from catint_spark.compute.blocks import Blocks
 from catint_spark.compute.exchange import Exchange, Routed, Tables
 from catint_spark.compute.platform import Shared
-from catint_spark.match.blocking import block_neighbours, candidate_pairs
+from catint_spark.match.blocking import block_neighbours, candidate_pairs, without_placeholders
 from catint_spark.match.columns import batch_of, rows_of, tokens, values, with_columns, without
-from catint_spark.match.layout import Layout
-from catint_spark.match.pairs import best_rivals, bids, compared_pairs, distinct_pairs, rivals_of
-from catint_spark.match.rarity import Rarity
+from catint_spark.match.pairs import Comparison, distinct_pairs
+from catint_spark.match.rivals import directed_scores, find_rivals, with_rivals
 
-_UNREAD = ("provider", "product_id", "settled", "values", "joints")  # by the comparison
+_UNREAD = ("provider", "product_id", "values", "joints", "names")  # by the comparison
 
 
 def by(table: pa.RecordBatch, column: str) -> tuple[pa.RecordBatch, np.ndarray]:
@@ -26,18 +25,16 @@ def by(table: pa.RecordBatch, column: str) -> tuple[pa.RecordBatch, np.ndarray]:
 @dataclass(frozen=True)
 class Candidates:
     exchange: Exchange
-    layout: Layout
-    rarity: Shared[Rarity]
-    floor: float  # pairs with lower prior log odds are dropped
+    comparison: Shared[Comparison]
 
     def find(self, *entries: Blocks[pa.RecordBatch]) -> Blocks[Tables]:
-        """From index entries, the distinct `pairs`, and a `tally` of the work."""
-        exchange, search = self.exchange, partial(_search_blocks, self.rarity.value.records)
+        """From index entries, the distinct `pairs`, the records with `placeholders` for barcodes, and a `tally`."""
+        exchange, search = self.exchange, partial(_search_blocks, self.comparison.value.rarity.records)
         blocks = exchange.gather(*(some.map(partial(_to_blocks, exchange)) for some in entries))
         return exchange.regather(exchange.regather(blocks.map(search)).map(_keep_nearest)).map(_drop_repeats)
 
     def compare(self, found: Blocks[Tables], records: Blocks[pa.RecordBatch]) -> Blocks[Tables]:
-        """The `pairs` with their similarities and rivals, and the `tally`."""
+        """The `pairs` with their features and rivals, the distinct `placeholders`, and the `tally`."""
         exchange = self.exchange
         waiting = found.map(partial(_request_records, exchange))
         together = exchange.gather(waiting, records.map(lambda batch: {"records": by(without(batch, *_UNREAD), "id")}))
@@ -45,8 +42,8 @@ class Candidates:
         return exchange.regather(exchange.regather(compared).map(_find_rivals)).map(_attach_rivals)
 
     def _compare(self, tables: Tables) -> Routed:
-        pairs = compared_pairs(tables["records"], tables["pairs"], self.layout, self.rarity.value, self.floor)
-        return {"pairs": by(pairs, "left"), "bids": by(bids(pairs), "record"), **_tally(tables)}
+        pairs = self.comparison.value.compare(tables["records"], tables["pairs"])
+        return {"pairs": by(pairs, "left"), "scores": by(directed_scores(pairs), "record"), **_carried(tables)}
 
 
 def _to_blocks(exchange: Exchange, entries: pa.RecordBatch) -> Routed:
@@ -66,45 +63,51 @@ def _request_records(exchange: Exchange, tables: Tables) -> Routed:
     pairs = tables["pairs"]
     ends, buckets = np.append(values(pairs, "left"), values(pairs, "right")), exchange.bucket_of(values(pairs, "hub"))
     requests = batch_of(id=ends, bucket=np.tile(buckets, 2).astype(np.uint16))
-    return {"pairs": by(pairs, "hub"), "requests": by(requests, "id"), **_tally(tables)}
+    return {"pairs": by(pairs, "hub"), "requests": by(requests, "id"), **_carried(tables)}
 
 
 def _send_records(exchange: Exchange, tables: Tables) -> Routed:
     """Each record goes once to every bucket that has asked for it, however often."""
-    records, requests = tables["records"], tables["requests"]
+    uses = np.unique(values(tables["placeholders"], "use"))
+    records, requests = without_placeholders(tables["records"], uses), tables["requests"]
+    tables = tables | {"placeholders": batch_of(id=uses, use=uses)}
     wanted = np.zeros((exchange.buckets, records.num_rows), bool)
     wanted[values(requests, "bucket"), rows_of(values(records, "id"), values(requests, "id"))] = True
     buckets, rows = np.nonzero(wanted)
-    return {"records": (records.take(rows), buckets), "pairs": by(tables["pairs"], "hub"), **_tally(tables)}
+    return {"records": (records.take(rows), buckets), "pairs": by(tables["pairs"], "hub"), **_carried(tables)}
 
 
-def _tally(tables: Tables) -> Routed:
-    return {"tally": by(tables["tally"], "pairs")}
+def _carried(tables: Tables) -> Routed:
+    """The small tables that every step passes on."""
+    return {"tally": by(tables["tally"], "pairs"), "placeholders": by(tables["placeholders"], "id")}
 
 
 def _search_blocks(catalog_size: int, tables: Tables) -> Routed:
     found = block_neighbours(tables["entries"], catalog_size)
     tally = batch_of(pairs=[0], sketch_pairs=[found.sketch_pairs], largest_block=[found.largest_block])
-    return {"neighbours": by(found.neighbours, "id"), **_tally({"tally": tally})}
+    return {"neighbours": by(found.neighbours, "id"), **_carried({"tally": tally, "placeholders": found.placeholders})}
 
 
 def _keep_nearest(tables: Tables) -> Routed:
-    return {"pairs": by(candidate_pairs(tables["neighbours"]), "right"), **_tally(tables)}
+    return {"pairs": by(candidate_pairs(tables["neighbours"]), "right"), **_carried(tables)}
 
 
 def _drop_repeats(tables: Tables) -> Tables:
     pairs, tally = distinct_pairs(tables["pairs"]), tables["tally"]
     sketch_pairs, largest = values(tally, "sketch_pairs").sum(), values(tally, "largest_block").max(initial=0)
-    return {
+    return tables | {
         "pairs": pairs,
         "tally": batch_of(pairs=[pairs.num_rows], sketch_pairs=[sketch_pairs], largest_block=[largest]),
     }
 
 
 def _find_rivals(tables: Tables) -> Routed:
-    return {"pairs": by(tables["pairs"], "left"), "rivals": by(best_rivals(tables["bids"]), "left"), **_tally(tables)}
+    return {
+        "pairs": by(tables["pairs"], "left"),
+        "rivals": by(find_rivals(tables["scores"]), "left"),
+        **_carried(tables),
+    }
 
 
 def _attach_rivals(tables: Tables) -> Tables:
-    pairs = tables["pairs"]
-    return {"pairs": with_columns(pairs, rivals=rivals_of(pairs, tables["rivals"])), "tally": tables["tally"]}
+    return {"pairs": with_rivals(tables["pairs"], tables["rivals"])} | {name: tables[name] for name in _carried(tables)}

@@ -7,11 +7,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catint_spark.compute.arrays import Ragged, string_bytes
+from catint_spark.match.columns import row_maxima, tokens
+from catint_spark.match.rarity import Rarity
 from catint_spark.text.words import Tokens, fold
 
 CODES_KEPT = 4
 CODE_BYTES = 24
 TEXT_BYTES = 128
+_FULL_CODE = 6  # a shorter code counts for less, since it turns up by chance
 # Set on the first byte of each word of a squashed text, which is otherwise ASCII.
 _WORD_START = np.uint8(0x80)
 _MEASURE = (
@@ -100,6 +103,39 @@ class Haystacks:
     def _within_number(self, rows: np.ndarray, at: np.ndarray) -> np.ndarray:
         before, after = self.marked[rows, at - 1] & ~_WORD_START, self.marked[rows, at]
         return (before >= ord("0")) & (before <= ord("9")) & (after >= ord("0")) & (after <= ord("9"))
+
+
+class CodeFinder:
+    """Looks for each record's model codes in the other's text."""
+
+    def __init__(self, records: pa.RecordBatch, rarity: Rarity) -> None:
+        self.held = tokens(records, "codes")
+        spelled = string_bytes(records["spelled_codes"].flatten())
+        letters = padded(spelled, CODE_BYTES)
+        family = letters * (np.arange(CODE_BYTES) < tokens(records, "family_lengths").values[:, None])
+        self.spelled, self.families = (table.view(f"S{CODE_BYTES}").ravel() for table in (letters, family))
+        self.weights = rarity.weights(self.held.values) * np.minimum(spelled.lengths / _FULL_CODE, 1)
+        self.haystacks = Haystacks.of(Ragged.from_binary(records["squashed"], np.uint8))
+
+    def features(self, left: np.ndarray, right: np.ndarray) -> dict[str, np.ndarray]:
+        found, first, lacking, foreign = zip(self._search(left, right), self._search(right, left), strict=True)
+        return {
+            "code_shared": np.maximum(*found),
+            "first_codes_shared": np.minimum(*first),
+            "codes_differ": np.minimum(*lacking),
+            "families_differ": np.minimum(*foreign),
+            "either_code_lacking": np.maximum(*foreign),
+        }
+
+    def _search(self, rows: np.ndarray, others: np.ndarray) -> list[np.ndarray]:
+        """The weight of the rarest code that is found; is first and found; is not; is not even by its family."""
+        wanted = Ragged.ranges(self.held.offsets[rows], self.held.lengths[rows])
+        at, within = wanted.values, others[wanted.rows()]
+        family = self.haystacks.hold(within, self.families[at])
+        found = family.copy()
+        found[family] = self.haystacks.hold(within[family], self.spelled[at[family]])
+        cases = [found, found & (wanted.positions() == 0), ~found, ~family]
+        return [row_maxima(wanted.with_values(self.weights[at] * case)) for case in cases]
 
 
 def global_gtins(texts: pa.Array) -> np.ndarray:

@@ -1,16 +1,20 @@
-"""The similarity vector of a pair of records: one similarity for each field, and finer signals from the title."""
+"""What two records say by themselves: the paper's similarity for each field, and the features of the pair."""
+
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from catint_spark.compute.arrays import Ragged, string_bytes
-from catint_spark.match import codes
+from catint_spark.compute.arrays import Ragged
+from catint_spark.match.alignment import Aligner, Side
+from catint_spark.match.codes import CodeFinder
 from catint_spark.match.columns import TOKEN_BITS, row_maxima, tokens, values
+from catint_spark.match.conflicts import FLAG, StatedValues
+from catint_spark.match.features import by_side, saturated
 from catint_spark.match.layout import Layout
 from catint_spark.match.rarity import Rarity
 
-_FULL_CODE = 6  # a shorter code counts for less, since it turns up by chance
 _LENGTH_TOLERANCE = 0.05  # a 32 inch screen is also sold as 80 cm
 
 
@@ -28,20 +32,38 @@ class _TokenSets:
     def __init__(self, held: Ragged, rarity: Rarity) -> None:
         weights = rarity.weights(held.values)
         self.matrix = csr_array((weights, held.values, held.offsets.astype(np.int32)), shape=(len(held), 2**TOKEN_BITS))
-        self.sums, self.squares = held.with_values(weights).sums(), held.with_values(weights**2).sums()
+        self.squares = held.with_values(weights**2).sums()
 
     def shared(self, left: np.ndarray, right: np.ndarray) -> Ragged:
         """The squared weights of the tokens that both hold."""
         return _rows(self.matrix[left].multiply(self.matrix[right]))
 
+    def overlap(self, left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The cosine, the shared part of the smaller set, the shared weight, and that of the rarest shared token."""
+        shared, one, other = self.shared(left, right), self.squares[left], self.squares[right]
+        total = shared.sums()
+        cosine, contained = _ratio(total, np.sqrt(one * other), np.nan), _ratio(total, np.minimum(one, other), 0)
+        return cosine, contained, total, np.sqrt(row_maxima(shared))
+
     def cosine(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         """NaN where either set is empty."""
-        return _ratio(self.shared(left, right).sums(), np.sqrt(self.squares[left] * self.squares[right]), np.nan)
+        cosines, lengths = np.full(len(left), np.nan, np.float32), np.sqrt(self.squares[left] * self.squares[right])
+        both = np.flatnonzero(lengths)
+        cosines[both] = self.shared(left[both], right[both]).sums() / lengths[both]
+        return cosines
 
-    def lacking(self, rows: np.ndarray, within: "_TokenSets", others: np.ndarray) -> csr_array:
-        """The weights of each row's tokens that the other record's set does not hold."""
-        wanted = self.matrix[rows]
-        return wanted - wanted.minimum(within.matrix[others])
+    def hold(self, rows: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+        """Whether each row's set holds the token beside it."""
+        return np.asarray(self.matrix[rows, wanted]).ravel() > 0 if len(rows) else np.zeros(0, bool)
+
+
+class Difference(NamedTuple):
+    """The words of two titles, as places among `Aligner`'s words."""
+
+    left_only: Ragged
+    right_only: Ragged
+    shared: Ragged
+    left_is_vague: np.ndarray
 
 
 class Comparer:
@@ -49,27 +71,24 @@ class Comparer:
 
     def __init__(self, records: pa.RecordBatch, layout: Layout, rarity: Rarity) -> None:
         self.records, self.layout, self.rarity = records, layout, rarity
-        names = [
-            "words",
-            "text",
-            "grams",
-            "numbers",
-            "brand",
-            "description",
-            *map(layout.column, layout.details),
-        ]
+        names = ["words", "text", "grams", "brand", "description", *map(layout.column, layout.details)]
         self.sets = {name: _TokenSets(tokens(records, name), rarity) for name in names}
-        self.gtins = rarity.telling_gtins(records)
-        self.codes = _Codes(records, rarity)
+        self.stated, self.codes, self.aligner = StatedValues(records), CodeFinder(records, rarity), Aligner(records)
+        self._weights = rarity.weights(self.aligner.tokens)
+        self._totals = self.aligner.titles.with_values(self._weights).sums()
 
-    def similarities(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        """(pairs, fields) between 0 and 1, or NaN where a value is missing: the paper's similarity vector."""
+    def similarities(self, left: np.ndarray, right: np.ndarray, titles: np.ndarray) -> np.ndarray:
+        """(pairs, fields) between 0 and 1, or NaN where a value is missing: the paper's similarity vector.
+
+        `titles` is the `gram_cosine` of `overlap`.
+        """
 
         def similarity(field: str) -> np.ndarray:
             if field in ("price", "gtin"):
                 return getattr(self, field)(left, right)
-            name = {"title": "grams", "description": "description"}.get(field) or self.layout.column(field)
-            return self.sets[name].cosine(left, right)
+            if field == "title":
+                return titles
+            return self.sets[field if field == "description" else self.layout.column(field)].cosine(left, right)
 
         return np.stack([similarity(field) for field in self.layout.fields], axis=1).astype(np.float32)
 
@@ -81,80 +100,105 @@ class Comparer:
         )
 
     def gtin(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        return np.where(
-            np.minimum(self.gtins[left], self.gtins[right]) > 0, self.gtins[left] == self.gtins[right], np.nan
-        )
+        gtins = values(self.records, "gtin")
+        return np.where(np.minimum(gtins[left], gtins[right]) > 0, gtins[left] == gtins[right], np.nan)
 
-    def signals(self, left: np.ndarray, right: np.ndarray) -> dict[str, np.ndarray]:
-        """What `prior.WEIGHTS` weighs. Each is between 0 and 1, and none depends on which record is the left."""
-        words, grams, numbers = (self.sets[name] for name in ("words", "grams", "numbers"))
-        shared_grams = grams.shared(left, right)
-        lacking = [self._lacking_words(left, right), self._lacking_words(right, left)]
-        brands = [self._lacking_brand(left, right), self._lacking_brand(right, left)]
-        shared_numbers, number_counts = numbers.shared(left, right), np.diff(numbers.matrix.indptr)
-        fewer_numbers = np.minimum(numbers.squares[left], numbers.squares[right])
-        both_add_numbers = np.minimum(number_counts[left], number_counts[right]) > shared_numbers.lengths
-        editions, code = values(self.records, "editions"), self.codes.signals(left, right)
-        no_code, specs = code["code_shared"] == 0, values(self.records, "specs")
-        lengths = values(self.records, "length")
+    def overlap(self, left: np.ndarray, right: np.ndarray) -> dict[str, np.ndarray]:
+        """The features of `features.OVERLAP`."""
+        words, grams = (self.sets[name].overlap(left, right) for name in ("words", "grams"))
         return {
-            "all_text": np.nan_to_num(self.sets["text"].cosine(left, right)),
-            "rare_word": self.rarity.certainty * np.sqrt(row_maxima(words.shared(left, right))),
-            "rare_gram": self.rarity.certainty * np.sqrt(row_maxima(shared_grams)),
-            "grams_lacking": 1 - _ratio(shared_grams.sums(), np.minimum(grams.squares[left], grams.squares[right]), 0),
-            "fewer_words_lacking": np.minimum(*lacking),
-            "more_words_lacking": np.maximum(*lacking),
-            "one_adds_words": np.maximum(*lacking) > 0,
-            "both_add_words": np.minimum(*lacking) > 0,
-            "numbers_differ": 1 - _ratio(shared_numbers.sums(), fewer_numbers, 1),
-            "both_add_numbers": both_add_numbers & no_code,
-            "editions_differ": (editions[left] != editions[right]) & no_code,
-            "lengths_differ": np.abs(np.log(lengths[left] / lengths[right])) > _LENGTH_TOLERANCE,
-            "specs_agree": np.minimum(np.count_nonzero((specs[left] == specs[right]) * specs[left], axis=1), 2) / 2,
-            "brand_lacking": np.nan_to_num(np.fmin(*brands)),
-            **code,
+            "word_cosine": words[0],
+            "word_containment": words[1],
+            "shared_weight": saturated(words[2], 1.5),
+            "rarest_shared": words[3],
+            "gram_cosine": grams[0],
+            "gram_containment": grams[1],
+            "rarest_gram": grams[3],
+            "price_ratio": self.price(left, right),
+            "catalog_size": np.full(len(left), self.rarity.certainty),
         }
 
-    def _lacking_words(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
-        """The share of a title that is nowhere in the other record, as far as its provider would have said it."""
-        words = self.sets["words"]
-        matrix = words.lacking(rows, self.sets["text"], others)
-        lacking = _rows(matrix)
-        usage = self.rarity.usage(matrix.indices, values(self.records, "source")[others][lacking.rows()])
-        return _ratio(lacking.with_values(lacking.values * usage).sums(), words.sums[rows], 1)
+    def detail(
+        self, left: np.ndarray, right: np.ndarray, similarities: np.ndarray
+    ) -> tuple[dict[str, np.ndarray], Difference]:
+        """The features of `features.DETAIL`, and the words behind them."""
+        stated, editions, lengths = self.stated, values(self.records, "editions"), values(self.records, "length")
+        by_field = dict(zip(self.layout.fields, similarities.T, strict=True))
+        others = similarities[:, [name in self.layout.details and name not in ("brand", "mpn") for name in by_field]]
+        missing, known = np.full(len(left), np.nan), ~np.isnan(others)
+        amounts = stated.agreement(left, right, "volume", "weight", "imperial", "capacity")
+        words, difference = self._words(left, right)
+        return words | self.codes.features(left, right) | {
+            "text_cosine": self.sets["text"].cosine(left, right),
+            "description": by_field.get("description", missing),
+            "part_number": by_field.get("mpn", missing),
+            "brand_lacking": np.fmin(self._lacking_brand(left, right), self._lacking_brand(right, left)),
+            "fields_mean": _ratio(np.where(known, others, 0).sum(axis=1), known.sum(axis=1), np.nan),
+            "fields_least": np.fmin.reduce(others, axis=1, initial=np.nan),
+            "amounts_agree": np.where(stated.amounts_agree(left, right) == 1, 1, amounts),
+            "packs_agree": stated.agreement(left, right, "pack"),
+            "colours_agree": stated.agreement(left, right, "colour"),
+            "sizes_agree": stated.agreement(left, right, "size"),
+            "lengths_differ": np.abs(np.log(lengths[left] / lengths[right])) > _LENGTH_TOLERANCE,
+            "editions_differ": editions[left] != editions[right],
+            "one_sided": stated.one_sided(left, right) & ~FLAG["tier"] != 0,
+            "tiers_differ": stated.one_sided(left, right) & FLAG["tier"] != 0,
+        }, difference
+
+    def _words(self, left: np.ndarray, right: np.ndarray) -> tuple[dict[str, np.ndarray], Difference]:
+        aligner, (one, other) = self.aligner, self.aligner.align(left, right)
+        (of_left, left_only), (of_right, right_only) = self._side(one, left, right), self._side(other, right, left)
+        left_is_vague = of_left["left_weight"] <= of_right["left_weight"]
+        shared, partners = one.words.filter(one.partner >= 0), one.partner[one.partner >= 0]
+        in_order = np.append(partners[1:] > partners[:-1], False) & np.append(np.diff(shared.rows()) == 0, False)
+        numbers = shared.with_values(self._weights[shared.values] * aligner.is_number[shared.values])
+        features = by_side(left_is_vague, of_left, of_right) | self._swaps(left_only, right_only)
+        return features | {
+            "shared_numbers": saturated(numbers.sums(), 1),
+            "shared_brand": row_maxima(shared.with_values(self.rarity.brand_share(aligner.tokens[shared.values]))),
+            "same_order": _ratio(shared.with_values(in_order[: len(partners)] + 0.0).sums(), shared.lengths - 1, 1),
+        }, Difference(left_only, right_only, shared, left_is_vague)
+
+    def _side(self, side: Side, rows: np.ndarray, others: np.ndarray) -> tuple[dict[str, np.ndarray], Ragged]:
+        """The features of the words that are nowhere in the other record, and those words."""
+        aligner, rarity, unaligned = self.aligner, self.rarity, side.words.filter(side.left_over)
+        is_elsewhere = self.sets["text"].hold(others[unaligned.rows()], aligner.tokens[unaligned.values])
+        only = unaligned.filter(~is_elsewhere)
+        held, weights, is_number = (each[only.values] for each in (aligner.tokens, self._weights, aligner.is_number))
+        total, word_weights = only.with_values(weights).sums(), only.with_values(weights * ~is_number)
+        numbers = only.with_values(is_number.astype(np.float32)).sums()
+        usage = rarity.usage(held, values(self.records, "source")[others][only.rows()])
+        first = np.append(aligner.positions[only.values], 0)[only.offsets[:-1]]
+        return {
+            "words": saturated(side.words.lengths, 8),
+            "left_words": saturated(only.lengths - numbers, 3),
+            "left_weight": saturated(total, 1.5),
+            "left_rarest": row_maxima(word_weights),
+            "left_share": _ratio(total, self._totals[rows], 1),
+            "left_expected": saturated(only.with_values(weights * usage).sums(), 1),
+            "left_numbers": saturated(numbers, 2),
+            "left_number_rarest": row_maxima(only.with_values(weights * is_number)),
+            "left_brand": row_maxima(only.with_values(rarity.brand_share(held))),
+            "left_leading": row_maxima(only.with_values(rarity.leading_share(held))),
+            "left_foreign": row_maxima(only.with_values(1 - usage)),
+            "left_place": np.where(only.lengths > 0, _ratio(first, side.words.lengths, 0), np.nan),
+            "elsewhere": saturated(unaligned.lengths - only.lengths, 2),
+        }, only
+
+    def _swaps(self, left_only: Ragged, right_only: Ragged) -> dict[str, np.ndarray]:
+        """Whether each title has another word in the same place: after the same word, or before it."""
+        aligner, rivals = self.aligner, right_only.take(left_only.rows())
+        one, other, pair = left_only.values[rivals.rows()], rivals.values, left_only.rows()[rivals.rows()]
+        swapped = (aligner.before[one] == aligner.before[other]) | (aligner.after[one] == aligner.after[other])
+        numbers = aligner.is_number[one].astype(int) + aligner.is_number[other]
+        return {
+            name: np.bincount(pair[swapped & (numbers == count)], minlength=len(left_only)) > 0
+            for name, count in [("word_swapped", 0), ("number_swapped", 2)]
+        }
 
     def _lacking_brand(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
-        brands = self.sets["brand"]
-        return _ratio(_rows(brands.lacking(rows, self.sets["text"], others)).sums(), brands.sums[rows], np.nan)
-
-
-class _Codes:
-    """Looks for each record's model codes in the other's text."""
-
-    def __init__(self, records: pa.RecordBatch, rarity: Rarity) -> None:
-        self.held = tokens(records, "codes")
-        spelled = string_bytes(records["spelled_codes"].flatten())
-        letters = codes.padded(spelled, codes.CODE_BYTES)
-        family = letters * (np.arange(codes.CODE_BYTES) < tokens(records, "family_lengths").values[:, None])
-        self.spelled, self.families = (table.view(f"S{codes.CODE_BYTES}").ravel() for table in (letters, family))
-        self.weights = rarity.weights(self.held.values) * np.minimum(spelled.lengths / _FULL_CODE, 1)
-        self.haystacks = codes.Haystacks.of(Ragged.from_binary(records["squashed"], np.uint8))
-
-    def signals(self, left: np.ndarray, right: np.ndarray) -> dict[str, np.ndarray]:
-        found, first, lacking, foreign = zip(self._search(left, right), self._search(right, left), strict=True)
-        return {
-            "code_shared": np.maximum(*found),
-            "first_codes_shared": np.minimum(*first),
-            "codes_differ": np.minimum(*lacking),
-            "families_differ": np.minimum(*foreign),
-        }
-
-    def _search(self, rows: np.ndarray, others: np.ndarray) -> list[np.ndarray]:
-        """The weight of the rarest code that is found; is first and found; is not; is not even by its family."""
-        wanted = Ragged.ranges(self.held.offsets[rows], self.held.lengths[rows])
-        at, within = wanted.values, others[wanted.rows()]
-        family = self.haystacks.hold(within, self.families[at])
-        found = family.copy()
-        found[family] = self.haystacks.hold(within[family], self.spelled[at[family]])
-        cases = [found, found & (wanted.positions() == 0), ~found, ~family]
-        return [row_maxima(wanted.with_values(self.weights[at] * case)) for case in cases]
+        """The share of a record's brand that is nowhere in the other record."""
+        brands = self.sets["brand"].matrix[rows]
+        weights = _rows(brands)
+        lacking = ~self.sets["text"].hold(others[weights.rows()], brands.indices)
+        return _ratio(weights.with_values(weights.values * lacking).sums(), weights.sums(), np.nan)

@@ -24,7 +24,7 @@ class Matcher:
         self._fitted: Matching | None = None
 
     def fit(self, offers: DataFrame) -> "Matcher":
-        self._fitted = match(as_products(offers), self.settings, self.text.language)
+        self._fitted = match(as_products(offers), self.settings, self.text)
         self._offers, self._resolved = offers, self._fitted.resolve()
         return self
 
@@ -41,6 +41,6 @@ class Matcher:
         if offers is not self._offers:
             self._offers, self._resolved = (
                 offers,
-                match(as_products(offers), self.settings, self.text.language, self._fitted.judge).resolve(),
+                match(as_products(offers), self.settings, self.text, self._fitted.judge).resolve(),
             )
         return self._resolved

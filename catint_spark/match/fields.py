@@ -17,7 +17,7 @@ COMPARED = ("title", "description", "brand", "mpn", "gtin", "price")
 ON_REQUEST = ("category", "url", "image")
 MOST_OTHER_FIELDS = 12
 _ABOUT_THE_OFFER = re.compile(
-    r"(^|_)(id|sku|handle|url|link|images?|stock|inventory|qty|price|cost|tax|taxable|discount|shipping|status|position"
+    r"(^|_)(id|sku|handle|url|link|images?|stock|inventory|qty|price|currency|cost|tax|taxable|discount|shipping|status|position"
     r"|ratings?|reviews?|created|updated|modified|seo|fulfillment)(_|$)"
 )
 

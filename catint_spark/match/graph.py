@@ -14,7 +14,7 @@ from catint_spark.text.hashing import combine
 # compares a record with few others, so no more than this many pairs are expected between large groups.
 EXPECTED_LINKS = 16
 # Large groups hold more odd wordings, so their mean may fall short of the threshold by up to this share.
-LENIENCE = 0.33
+LENIENCE = 0.4
 CANNOT_LINK = -np.inf
 
 

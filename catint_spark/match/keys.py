@@ -28,11 +28,11 @@ ENTRY = pa.schema(
 
 
 def index_entries(records: pa.RecordBatch, rarity: Rarity) -> pa.RecordBatch:
-    """An `ENTRY` for each record. `order` is its place within a block.
+    """An `ENTRY` for each record. `order` is its place within a block. Only the key of a barcode is negative.
 
     Spare keys come from tokens that no other record holds, and serve when a later night brings one that does.
     """
-    title, gtins = tokens(records, "words"), rarity.telling_gtins(records)
+    title, gtins = tokens(records, "words"), values(records, "gtin")
     words = side_by_side([title, tokens(records, "values")])
     named = as_sets(side_by_side([words, tokens(records, "codes"), tokens(records, "joints")]))
     rarest, unique = _rarest(named, rarity, SINGLE_KEYS), named.filter(~rarity.is_shared(named.values))
@@ -40,14 +40,13 @@ def index_entries(records: pa.RecordBatch, rarity: Rarity) -> pa.RecordBatch:
         rarest.filter(rarity.counts(rarest.values) <= SMALL_BLOCK),
         *_paired(_rarest(words, rarity, PAIRED_WORDS), rarity),
         one_where(title.lengths > 0, as_token(title.with_values(mix(title.values)).sums())),
-        one_where(gtins > 0, as_token(mix(gtins))),
     ]
 
-    def within_domain(held: Ragged) -> pa.Array:
-        return held.with_values(
-            combine(held.values, values(records, "domain")[held.rows()]).astype(np.int32)
-        ).to_binary()
+    def within_domain(held: Ragged, sign: int = 0) -> Ragged:
+        hashes = combine(held.values, values(records, "domain")[held.rows()]) >> np.uint64(33)
+        return held.with_values(hashes.astype(np.int32) | np.int32(sign))
 
+    barcodes = within_domain(one_where(gtins > 0, gtins), -(2**31))
     sketches = _sketches(records, rarity)
     return batch_of(
         id=records["id"],
@@ -55,8 +54,8 @@ def index_entries(records: pa.RecordBatch, rarity: Rarity) -> pa.RecordBatch:
         gtin=gtins,
         order=_order(title, rarity),
         sketch=Ragged.from_lengths(sketches.ravel(), np.full(len(sketches), sketches.shape[1])).to_binary(),
-        keys=within_domain(side_by_side(keys)),
-        spare_keys=within_domain(unique.filter(unique.positions() < SPARE_KEYS)),
+        keys=side_by_side([within_domain(side_by_side(keys)), barcodes]).to_binary(),
+        spare_keys=within_domain(unique.filter(unique.positions() < SPARE_KEYS)).to_binary(),
     )
 
 

@@ -1,9 +1,11 @@
-"""Which fields are compared, and the part that each plays."""
+"""Which fields are compared, the part that each plays, and how their text is read."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-_STATES_SPECS = re.compile(r"colou?r|size|capacity|storage|^(net_|pack_|option\d*_value)")
+from catint_spark.text.vocabulary import Vocabulary, load_vocabulary
+
+_STATES_SPECS = re.compile(r"colou?r|size|capacity|storage|^(net_|pack_|option\d*_value|condition$|gender$)")
 
 
 def states_specs(field: str) -> bool:
@@ -15,6 +17,7 @@ def states_specs(field: str) -> bool:
 class Layout:
     fields: tuple[str, ...]
     language: str = "english"
+    vocabulary: Vocabulary = field(default_factory=load_vocabulary)
 
     @property
     def details(self) -> list[str]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
@@ -12,28 +12,38 @@ from pyspark.sql import functions as F
 from catint_spark.compute.arrays import concatenate
 from catint_spark.compute.blocks import Blocks
 from catint_spark.compute.exchange import Exchange, Tables
+from catint_spark.compute.frames import collect
 from catint_spark.compute.platform import Shared, partitions_for
 from catint_spark.errors import UserError
-from catint_spark.match import prior
 from catint_spark.match.candidates import Candidates
-from catint_spark.match.columns import values
+from catint_spark.match.columns import batch_of, rows_of, values
 from catint_spark.match.entities import Resolved, find_entities
+from catint_spark.match.features import shipped_forests
 from catint_spark.match.fields import choose_fields, record_inputs
 from catint_spark.match.keys import index_entries
 from catint_spark.match.layout import Layout
 from catint_spark.match.model import Judge
-from catint_spark.match.pairs import pair_ids
+from catint_spark.match.pairs import Comparison, pair_ids
 from catint_spark.match.rarity import Rarity, count_tokens, table_bits
 from catint_spark.match.records import encode
 from catint_spark.match.resolve import NODE_COLUMNS
 from catint_spark.settings.match import MatchSettings
+from catint_spark.settings.run import TextSettings
 from catint_spark.text.hashing import mix
+from catint_spark.text.vocabulary import load_vocabulary
 
-SAMPLED_PAIRS = 100_000
+SAMPLED_PAIRS = 150_000
+KEPT_PLACEHOLDERS = 100_000
 RECORDS_PER_BUCKET = 125_000
 ONE_BUCKET_RECORDS = 15_000  # up to here, shuffles would cost more than a second task saves
 
-Summary = tuple[pa.RecordBatch, pa.RecordBatch, int]
+
+class Sample(NamedTuple):
+    """What the driver sees of the compared pairs."""
+
+    pairs: pa.RecordBatch
+    placeholders: np.ndarray  # as `blocking.barcode_uses`
+    tally: dict[str, int]  # the work that led to all the pairs
 
 
 @dataclass(frozen=True)
@@ -46,6 +56,7 @@ class Matching:
     entries: Blocks[pa.RecordBatch]
     compared: Blocks[Tables]
     tally: dict[str, int]
+    placeholders: np.ndarray
 
     def resolve(self) -> Resolved:
         nodes = self.records.map(lambda records: records.select(NODE_COLUMNS))
@@ -54,25 +65,37 @@ class Matching:
         return find_entities(nodes, pairs, self.judge, self.candidates.exchange, rows)
 
 
-def match(products: DataFrame, settings: MatchSettings, language: str, judge: Judge | None = None) -> Matching:
-    """Compare the products, and learn a judge from them unless one is given."""
+def match(
+    products: DataFrame,
+    settings: MatchSettings,
+    text: TextSettings,
+    judge: Judge | None = None,
+    answers: DataFrame | None = None,
+) -> Matching:
+    """Compare the products, and learn a judge from them unless one is given.
+
+    `answers` holds people's word on pairs, to learn from: the columns of `PAIR_KEY`, and `same`.
+    """
     if judge is None:
         fields, size = choose_fields(products, settings)
-        layout = Layout(fields, language)
+        layout = Layout(fields, text.language, load_vocabulary(text.vocabulary))
     else:
         layout, size = judge.classifier.layout, products.count()
     if not size:
         raise UserError("There are no products to match.")
     records = encoded(products, layout, settings, F.lit(0)).keep()
     counts = records.sum(partial(count_tokens, layout=layout, bits=table_bits(size)))
-    rarity = Shared(Rarity.of(np.asarray(counts), size))
-    candidates = Candidates(exchange_for(products, size), layout, rarity, floor_for(settings))
-    entries = records.map(lambda batch: index_entries(batch, rarity.value)).keep()
+    comparison = Shared(Comparison(layout, Rarity.of(np.asarray(counts), size), settings, shipped_forests()))
+    candidates = Candidates(exchange_for(products, size), comparison)
+    entries = records.map(lambda batch: index_entries(batch, comparison.value.rarity)).keep()
     compared = candidates.compare(candidates.find(entries), records).keep()
-    sample, tally = sample_pairs(compared)
-    share = sample.num_rows / tally["plausible_pairs"] if sample.num_rows else 1.0
-    judge = judge or Judge.learn(sample, share, layout, rarity.value, settings)
-    return Matching(candidates, judge, records, entries, compared, tally | {"records": size})
+    answered = None if answers is None else _answered_pairs(answers)
+    sample = sample_pairs(compared, SAMPLED_PAIRS if judge is None else 0, answered)
+    share = len(sample.pairs) / sample.tally["plausible_pairs"] if len(sample.pairs) else 1.0
+    judge = judge or Judge.learn(sample.pairs, share, comparison.value, answered)
+    return Matching(
+        candidates, judge, records, entries, compared, sample.tally | {"records": size}, sample.placeholders
+    )
 
 
 def encoded(products: DataFrame, layout: Layout, settings: MatchSettings, settled: Column) -> Blocks[pa.RecordBatch]:
@@ -85,23 +108,31 @@ def exchange_for(products: DataFrame, size: int) -> Exchange:
     )
 
 
-def floor_for(settings: MatchSettings) -> float:
-    """The paper's methods learn from unlike pairs too, and owe nothing to the prior."""
-    return prior.HOPELESS if settings.method == "auto" else -np.inf
+def sample_pairs(compared: Blocks[Tables], size: int, answered: pa.RecordBatch | None = None) -> Sample:
+    """The answered pairs, and then those with the smallest hashes."""
+    wanted = np.zeros(0, np.int64) if answered is None else pair_ids(answered)
+
+    def first(pairs: pa.RecordBatch) -> pa.RecordBatch:
+        ids = pair_ids(pairs)
+        return pairs.take(np.argsort(mix(ids) * (rows_of(wanted, ids) < 0))[:size])
+
+    def of_block(tables: Tables) -> Sample:
+        tally = {name: int(values(tables["tally"], name).sum()) for name in ("pairs", "sketch_pairs")}
+        tally["largest_block"] = int(values(tables["tally"], "largest_block").max(initial=0))
+        uses = np.unique(values(tables["placeholders"], "use"))[:KEPT_PLACEHOLDERS]
+        return Sample(first(tables["pairs"]), uses, tally | {"plausible_pairs": len(tables["pairs"])})
+
+    def merged(one: Sample, other: Sample) -> Sample:
+        tally = {name: count + other.tally[name] for name, count in one.tally.items()}
+        tally["largest_block"] = max(one.tally["largest_block"], other.tally["largest_block"])
+        uses = np.union1d(one.placeholders, other.placeholders)[:KEPT_PLACEHOLDERS]
+        return Sample(first(concatenate([one.pairs, other.pairs])), uses, tally)
+
+    return cast(Sample, compared.sum(of_block, merged))
 
 
-def sample_pairs(compared: Blocks[Tables]) -> tuple[pa.RecordBatch, dict[str, int]]:
-    """The pairs with the smallest hashes, and the totals of the work that led to all of them."""
-
-    def smallest(pairs: pa.RecordBatch) -> pa.RecordBatch:
-        return pairs.take(np.argsort(mix(pair_ids(pairs)))[:SAMPLED_PAIRS])
-
-    def summary(tables: Tables) -> Summary:
-        return smallest(tables["pairs"]), tables["tally"], tables["pairs"].num_rows
-
-    def merged(one: Summary, other: Summary) -> Summary:
-        return smallest(concatenate([one[0], other[0]])), concatenate([one[1], other[1]]), one[2] + other[2]
-
-    sample, tally, plausible = cast(Summary, compared.sum(summary, merged))
-    totals = {name: int(values(tally, name).sum()) for name in ("pairs", "sketch_pairs")}
-    return sample, totals | {"largest_block": int(values(tally, "largest_block").max()), "plausible_pairs": plausible}
+def _answered_pairs(answers: DataFrame) -> pa.RecordBatch:
+    """Each answer twice, as `left`, `right` and `same`, since either record may be the left one."""
+    ends = [F.xxhash64(f"{side}_provider", f"{side}_id").alias(side) for side in ("left", "right")]
+    left, right, same = (column.to_numpy() for column in collect(answers.select(*ends, "same")).columns)
+    return batch_of(left=np.append(left, right), right=np.append(right, left), same=np.tile(same, 2))

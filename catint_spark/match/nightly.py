@@ -14,12 +14,15 @@ from catint_spark.compute.frames import broadcast_if_few
 from catint_spark.compute.models import read_model
 from catint_spark.compute.patch import Patch
 from catint_spark.compute.platform import Shared, materialize
+from catint_spark.match.blocking import without_placeholders
 from catint_spark.match.candidates import Candidates
 from catint_spark.match.columns import side_by_side, tokens, with_columns
 from catint_spark.match.entities import EDGE
+from catint_spark.match.features import shipped_forests
 from catint_spark.match.keys import ENTRY, index_entries
-from catint_spark.match.matching import Matching, encoded, exchange_for, floor_for, sample_pairs
+from catint_spark.match.matching import Matching, encoded, exchange_for, sample_pairs
 from catint_spark.match.model import Judge
+from catint_spark.match.pairs import Comparison
 from catint_spark.match.rarity import Rarity, table_bits
 from catint_spark.products import key_hash
 from catint_spark.schema import KEY
@@ -39,10 +42,11 @@ class NightlyMatches(NamedTuple):
 
 def match_changes(catalog: Catalog, changes: Changes) -> NightlyMatches:
     state = read_model(_stored(catalog, MODEL))
-    judge, rarity = Judge.from_state(state, catalog.settings.match), Shared(Rarity(state["levels"], state["records"]))
+    judge, rarity = Judge.from_state(state, catalog.settings.match), Rarity(state["levels"], state["records"])
+    comparison = Shared(Comparison(judge.classifier.layout, rarity, judge.settings, shipped_forests()))
     stale, entities = changes.stale.select(key_hash().alias("id")), _stored(catalog, "entities")
     records = encoded(changes.fresh, judge.classifier.layout, judge.settings, F.lit(0))
-    entries = materialize(records.rows(lambda batch: index_entries(batch, rarity.value), ENTRY))
+    entries = materialize(records.rows(lambda batch: index_entries(batch, comparison.value.rarity), ENTRY))
     tables: dict[str, DataFrame | Patch] = {
         INDEX_CHANGES: Patch(stale.join(entries, "id", "left"), stale, changes.count)
     }
@@ -53,15 +57,19 @@ def match_changes(catalog: Catalog, changes: Changes) -> NightlyMatches:
 
     index = _index(catalog, changes, stale)
     size = min(NEIGHBOURS_EACH * changes.count, catalog.size)
-    candidates = Candidates(exchange_for(index, size), judge.classifier.layout, rarity, floor_for(judge.settings))
+    candidates = Candidates(exchange_for(index, size), comparison)
     sides = [(entries, True), (index, False)]
     found = candidates.find(*(Blocks.of(side).map(partial(_hits, wanted, fresh)) for side, fresh in sides)).keep()
     involved = _involved(catalog, changes, entities, found.rows(lambda found: found["pairs"], EDGE))
     settled = F.when(F.col("stored_id").isNotNull(), F.xxhash64("stored_id")).otherwise(0)
-    records = encoded(involved, judge.classifier.layout, judge.settings, settled).keep()
+    records = encoded(involved, judge.classifier.layout, judge.settings, settled)
+    # Tonight's blocks count only the barcodes of the fresh products.
+    records = records.map(partial(without_placeholders, uses=state["placeholders"])).keep()
     compared = candidates.compare(found, records).keep()
-    tally = sample_pairs(compared)[1] | {"records": size}
-    resolved = Matching(candidates, judge, records, Blocks.of(entries), compared, tally).resolve()
+    tally = sample_pairs(compared, 0).tally | {"records": size}
+    resolved = Matching(
+        candidates, judge, records, Blocks.of(entries), compared, tally, state["placeholders"]
+    ).resolve()
     facts = tally | resolved.counts()
     facts = {name: facts[name] for name in ("pairs", "sketch_pairs", "largest_block", "accepted", "review")}
     return NightlyMatches(materialize(_fresh_entities(resolved.entities, involved)), resolved.matches, tables, facts)

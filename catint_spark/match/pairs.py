@@ -1,17 +1,20 @@
 """Candidate pairs with all that the classifiers need to know of them."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pyarrow as pa
 
-from catint_spark.compute.arrays import Ragged, concatenate, group_offsets
-from catint_spark.match import prior
+from catint_spark.compute.arrays import concatenate
 from catint_spark.match.columns import batch_of, rows_of, values
 from catint_spark.match.compare import Comparer
-from catint_spark.match.conflicts import kinds_in_conflict, kinds_on_one_side
+from catint_spark.match.conflicts import BIT, conflict_bits
+from catint_spark.match.features import DETAIL, OVERLAP, Forests, matrix
 from catint_spark.match.layout import Layout
 from catint_spark.match.rarity import Rarity
+from catint_spark.settings.match import MatchSettings
 
-NO_RIVAL = -100.0
+HOPELESS = -6.5  # the log odds below which a pair is dropped, by the screen or by the pair forest
 _PAIRS_AT_ONCE = 20_000
 
 
@@ -20,42 +23,68 @@ def distinct_pairs(pairs: pa.RecordBatch) -> pa.RecordBatch:
     return batch_of(left=table["left"].to_numpy(), right=table["right"].to_numpy(), hub=table["hub_min"].to_numpy())
 
 
-def compared_pairs(
-    records: pa.RecordBatch, pairs: pa.RecordBatch, layout: Layout, rarity: Rarity, floor: float
-) -> pa.RecordBatch:
-    """The pairs whose prior log odds reach `floor`, or whose barcodes are equal. `records` holds both ends."""
-    comparer, ids = Comparer(records, layout, rarity), values(records, "id")
-    left, right = rows_of(ids, values(pairs, "left")), rows_of(ids, values(pairs, "right"))
-    order = np.argsort(left)
-    parts = np.array_split(order, len(order) // _PAIRS_AT_ONCE + 1)
-    return concatenate([_compare(comparer, left[part], right[part], floor) for part in parts])
+@dataclass(frozen=True)
+class Comparison:
+    """How the pairs of one catalog are compared."""
 
+    layout: Layout
+    rarity: Rarity
+    settings: MatchSettings
+    forests: Forests
 
-def _compare(comparer: Comparer, left: np.ndarray, right: np.ndarray, floor: float) -> pa.RecordBatch:
-    signals, same_gtin = comparer.signals(left, right), comparer.gtin(left, right) == 1
-    sums = prior.weighted_sums(signals, comparer.price(left, right))
-    kept = (sums.sum(axis=1) >= floor) | same_gtin
-    left, right = left[kept], right[kept]
-    ids, sources, parents, specs = (values(comparer.records, name) for name in ("id", "source", "parent", "specs"))
-    return batch_of(
-        left=ids[left],
-        right=ids[right],
-        left_source=sources[left],
-        right_source=sources[right],
-        domain=values(comparer.records, "domain")[left],
-        similarities=comparer.similarities(left, right),
-        sums=sums[kept],
-        code=signals["code_shared"][kept].astype(np.float32),
-        same_gtin=same_gtin[kept],
-        same_words=~signals["one_adds_words"][kept],
-        conflicts=kinds_in_conflict(specs[left], specs[right]),
-        one_sided=kinds_on_one_side(specs[left], specs[right]),
-        siblings=(parents[left] == parents[right]) & (parents[left] != 0),
-    )
+    def compare(self, records: pa.RecordBatch, pairs: pa.RecordBatch) -> pa.RecordBatch:
+        """The pairs that may match, or whose barcodes are equal. `records` holds both ends."""
+        comparer, ids = Comparer(records, self.layout, self.rarity), values(records, "id")
+        left, right = rows_of(ids, values(pairs, "left")), rows_of(ids, values(pairs, "right"))
+        parts = np.array_split(np.argsort(left), len(left) // _PAIRS_AT_ONCE + 1)
+        return concatenate([self._compare(comparer, left[part], right[part]) for part in parts])
 
+    def _compare(self, comparer: Comparer, left: np.ndarray, right: np.ndarray) -> pa.RecordBatch:
+        """Each step costs more than the last, and sees only the pairs that are still in doubt."""
+        same_gtin = comparer.gtin(left, right) == 1
+        conflicts = comparer.stated.conflicts(left, right, same_gtin)
+        # The paper's methods learn from unlike pairs too.
+        needed = same_gtin | (self.settings.method != "auto")
+        kept = needed | (conflicts & conflict_bits(self.settings.keep_apart) == 0)
+        left, right, conflicts, needed = (column[kept] for column in (left, right, conflicts, needed))
 
-def prior_odds(pairs: pa.RecordBatch) -> np.ndarray:
-    return values(pairs, "sums").sum(axis=1)
+        overlap = comparer.overlap(left, right)
+        levels = matrix(OVERLAP, overlap)
+        kept = needed | (self.forests.screen.log_odds(levels) >= HOPELESS)
+        left, right, conflicts, needed, levels = (column[kept] for column in (left, right, conflicts, needed, levels))
+
+        similarities = comparer.similarities(left, right, overlap["gram_cosine"][kept])
+        detail, words = comparer.detail(left, right, similarities)
+        levels = np.hstack([levels, matrix(DETAIL, detail)])
+        odds = self.forests.pair.log_odds(levels)
+        ids, sources, parents, gtins, domains, settled = (
+            values(comparer.records, name) for name in ("id", "source", "parent", "gtin", "domain", "settled")
+        )
+        conflicts |= BIT["siblings"] * ((parents[left] == parents[right]) & (parents[left] != 0))
+        conflicts |= BIT["barcode"] * (comparer.gtin(left, right) == 0)
+        aligner = comparer.aligner
+        pairs = batch_of(
+            left=ids[left],
+            right=ids[right],
+            left_source=sources[left],
+            right_source=sources[right],
+            gtins=np.stack([gtins[left], gtins[right]], axis=1),
+            settled=np.stack([settled[left], settled[right]], axis=1).astype(bool).view(np.uint8),
+            domain=domains[left],
+            similarities=similarities,
+            levels=levels,
+            odds=odds,
+            conflicts=conflicts,
+            one_sided=comparer.stated.one_sided(left, right),
+            left_is_vague=words.left_is_vague,
+            left_words=aligner.spelled(words.left_only),
+            right_words=aligner.spelled(words.right_only),
+            **{
+                name: places.with_values(aligner.tokens[places.values]).to_binary()
+                for name, places in zip(("left_only", "right_only", "shared"), words[:3], strict=True)
+            },
+        )
+        return pairs.filter(pa.array(needed | (odds >= HOPELESS)))
 
 
 def is_own(pairs: pa.RecordBatch) -> np.ndarray:
@@ -63,46 +92,10 @@ def is_own(pairs: pa.RecordBatch) -> np.ndarray:
     return values(pairs, "left_source") == values(pairs, "right_source")
 
 
-def wins(pairs: pa.RecordBatch) -> np.ndarray:
-    """(pairs, 2): whether the pair is the left record's best at that provider, and the right record's."""
-    return prior_odds(pairs)[:, None] >= values(pairs, "rivals")
-
-
-def bids(pairs: pa.RecordBatch) -> pa.RecordBatch:
-    """Each pair as each of its two records sees it: an offer from the other's provider, with its prior log odds."""
-    odds = np.where(values(pairs, "conflicts") == 0, prior_odds(pairs), np.float32(NO_RIVAL))
-    left, right = values(pairs, "left"), values(pairs, "right")
-    return batch_of(
-        left=np.tile(left, 2),
-        right=np.tile(right, 2),
-        record=np.append(left, right),
-        source=np.append(values(pairs, "right_source"), values(pairs, "left_source")),
-        odds=np.tile(odds, 2),
-    )
-
-
-def best_rivals(offered: pa.RecordBatch) -> pa.RecordBatch:
-    """From all the bids of some records, the best of each bid's rivals: the other bids from the same provider."""
-    record, source, odds = (values(offered, name) for name in ("record", "source", "odds"))
-    contest = pa.array(record * 31 + source).dictionary_encode().indices.to_numpy()
-    order = np.lexsort((-odds, contest))
-    contests = Ragged(odds[order], group_offsets(contest[order]))
-    starts = contests.offsets[:-1]
-    best = np.repeat(contests.values[starts], contests.lengths)
-    best[starts] = np.where(contests.lengths > 1, np.roll(contests.values, -1)[starts], NO_RIVAL)
-    rival = np.empty_like(best)
-    rival[order] = best
-    return batch_of(
-        left=offered["left"], right=offered["right"], is_left=record == values(offered, "left"), rival=rival
-    )
+def has_same_gtin(pairs: pa.RecordBatch) -> np.ndarray:
+    left, right = values(pairs, "gtins").T
+    return (left == right) & (left != 0)
 
 
 def pair_ids(pairs: pa.RecordBatch) -> np.ndarray:
     return values(pairs, "left") * 31 + values(pairs, "right")
-
-
-def rivals_of(pairs: pa.RecordBatch, rivals: pa.RecordBatch) -> np.ndarray:
-    """(pairs, 2): the log odds of the best rival for the left record, and for the right one."""
-    found = np.empty((pairs.num_rows, 2), np.float32)
-    found[rows_of(pair_ids(pairs), pair_ids(rivals)), 1 - values(rivals, "is_left")] = values(rivals, "rival")
-    return found

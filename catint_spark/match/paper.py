@@ -54,6 +54,13 @@ class PaperModel:
     def penalties(self, sources: np.ndarray) -> np.ndarray:
         return np.zeros(len(sources))
 
+    def state(self) -> dict[str, np.ndarray]:
+        return {"stages": self.stages, "planes": self.planes}
+
+    @classmethod
+    def from_state(cls, layout: Layout, state: dict[str, np.ndarray]) -> "PaperModel":
+        return cls(layout, state["stages"], state["planes"])
+
     def contributions(self, pairs: pa.RecordBatch) -> dict[str, tuple[np.ndarray, np.ndarray]]:
         """Each field's similarity, and its weight in the final weighted sum."""
         weights = self.planes[rows_of(self.stages, _stage_of(pairs)), -1, :-1]

@@ -12,7 +12,7 @@ from catint_spark.text.hashing import combine
 # A few rows say little about a word, so they count as part of a catalog of at least this size.
 UNSEEN_RECORDS = 100
 LEAST_CERTAINTY = 0.5
-MOST_USES_OF_A_BARCODE = 4  # on more of one provider's records, it is that provider's placeholder
+_BRAND, _LEADING = 1, 2
 _STEPS = 8  # stored levels for each doubling of a count
 _COUNTS = (2 ** (np.arange(256) / _STEPS) - 1).astype(np.float32)
 
@@ -24,16 +24,15 @@ def table_bits(records: int) -> int:
 def count_tokens(records: pa.RecordBatch, layout: Layout, bits: int) -> np.ndarray:
     """(2**bits,): the records that hold each token, by the low bits of its hash."""
     words = as_sets(side_by_side([tokens(records, name) for name in ("text", "codes")]))
-    others = [
-        tokens(records, name) for name in ("grams", "numbers", "joints", "values", *map(layout.column, layout.details))
-    ]
-    sources, gtins, title = values(records, "source"), values(records, "gtin"), tokens(records, "words")
-    by_source = [
+    others = [tokens(records, name) for name in ("grams", "joints", "values", *map(layout.column, layout.details))]
+    sources, title, sequence = values(records, "source"), tokens(records, "words"), tokens(records, "sequence")
+    by_use = [
         _at(sources[title.rows()], title.values),
         _at(sources, 0),
-        *_uses(sources[gtins > 0], gtins[gtins > 0]),
+        _at(tokens(records, "names").values, _BRAND),
+        _at(sequence.values[sequence.offsets[:-1][sequence.lengths > 0]], _LEADING),
     ]
-    held = np.concatenate([*(part.values for part in (words, *others)), *by_source])
+    held = np.concatenate([*(part.values for part in (words, *others)), *by_use])
     # Sorting first is quicker than `bincount`, which would miss the cache at every token.
     slots, found = np.unique(held & (2**bits - 1), return_counts=True)
     counts = np.zeros(2**bits, np.int32)
@@ -44,11 +43,6 @@ def count_tokens(records: pa.RecordBatch, layout: Layout, bits: int) -> np.ndarr
 def _at(sources: np.ndarray, held: np.ndarray | int) -> np.ndarray:
     """The token that stands for a word in one provider's titles. Word 0 is in all of them."""
     return as_token(combine(sources, held))
-
-
-def _uses(sources: np.ndarray, gtins: np.ndarray) -> list[np.ndarray]:
-    """Tokens for a provider's use of a barcode: three, since a token may share its count with another."""
-    return [_at(sources, gtins * 4 + copy) for copy in range(3)]
 
 
 @dataclass(frozen=True)
@@ -95,8 +89,10 @@ class Rarity:
         """About how many records each provider has."""
         return self.counts(_at(sources, 0))
 
-    def telling_gtins(self, records: pa.RecordBatch) -> np.ndarray:
-        """The records' barcodes, with 0 for one that its provider puts on many records."""
-        gtins = values(records, "gtin")
-        uses = np.min([self.counts(use) for use in _uses(values(records, "source"), gtins)], axis=0)
-        return gtins * (uses < MOST_USES_OF_A_BARCODE + 0.5)
+    def brand_share(self, words: np.ndarray) -> np.ndarray:
+        """The share of each word's records that write it as a brand, in that field or by its capitals."""
+        return self.counts(_at(words, _BRAND)) / (self.counts(words) + 1)
+
+    def leading_share(self, words: np.ndarray) -> np.ndarray:
+        """The share of each word's records whose title it opens, as brands and kinds of product do."""
+        return self.counts(_at(words, _LEADING)) / (self.counts(words) + 1)

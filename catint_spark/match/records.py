@@ -8,13 +8,18 @@ import pyarrow.compute as pc
 
 from catint_spark.compute.arrays import Ragged
 from catint_spark.match import codes
-from catint_spark.match.columns import as_sets, as_token, batch_of, one_where, rows_of, side_by_side
-from catint_spark.match.conflicts import amounts_of, rounded, spec_masks
+from catint_spark.match.columns import as_sets, as_token, batch_of, one_where, side_by_side
+from catint_spark.match.conflicts import rounded, stated_columns
 from catint_spark.match.layout import Layout, states_specs
+from catint_spark.schema import MASTER
+from catint_spark.text.context import Lookup
 from catint_spark.text.hashing import combine, hash_grams, hash_strings
+from catint_spark.text.quantities import marked_words
 from catint_spark.text.specs import Specs, find_specs, lengths_of
 from catint_spark.text.words import Tokens, stem, words_of
 
+MASTER_SOURCE = int(hash_strings(pa.array([MASTER])).view(np.int64)[0])
+ALIGNED_WORDS = 40
 GRAM_SIZE = 3
 LONG_TEXT, SHORT_TEXT = 300, 120  # the characters that count, of a title or description and of another field
 _PLACEHOLDER = (
@@ -22,8 +27,8 @@ _PLACEHOLDER = (
     r"|no (name|title|brand|description)|not (available|applicable|specified)|placeholder)?[\s[:punct:]]*$"
 )
 _NUMERALS = {"ii": "2", "iii": "3", "iv": "4", "vi": "6", "vii": "7", "viii": "8"}
-# Words that mark another version of a product, though they are too common to weigh much.
-_EDITIONS = "pro plus max mini ultra lite air upgrade bundle refurbished men women kids diet zero decaf organic"
+# Each word of these sections is read as its value, so that "Damen" is "women".
+_TRANSLATED = ("colour", "size", "side", "position", "gender", "condition", "edition", "accessory")
 
 
 def encode(batch: pa.RecordBatch, layout: Layout) -> pa.RecordBatch:
@@ -40,14 +45,15 @@ def encode(batch: pa.RecordBatch, layout: Layout) -> pa.RecordBatch:
     details = {name: field(name) for name in layout.details}
     description = field("description", LONG_TEXT)
     title = field("title", LONG_TEXT) if "title" in layout.fields else _joined([*details.values(), description])
-    title_words, detail_words = words_of(title), {name: words_of(texts) for name, texts in details.items()}
-    specs = find_specs(title_words)
-    sets = _title_sets(specs, layout.language)
-    stems = {name: _stems(_runs(words), layout.language) for name, words in detail_words.items()}
-    sets["description"] = _stems(_runs(words_of(description)), layout.language)
-    sets["text"] = side_by_side([sets["words"], sets["description"], *stems.values()])
+    title_words, detail_words = marked_words(title), {name: words_of(texts) for name, texts in details.items()}
+    specs = find_specs(title_words, layout.vocabulary)
+    sets, aligned = _title_columns(specs, layout)
+    stems = {name: _stems(_translated(_runs(words), layout), layout.language) for name, words in detail_words.items()}
+    sets["description"] = _stems(_translated(_runs(words_of(description)), layout), layout.language)
+    sets["text"] = side_by_side([sets["words"], sets.pop("figures"), sets["description"], *stems.values()])
     nothing = Ragged.from_lengths(np.zeros(0, np.int32), np.zeros(batch.num_rows, int))
     sets["brand"] = stems.get("brand", nothing)
+    sets["names"] = side_by_side([sets["brand"], _capitalized(title, sets["brand"].lengths == 0, layout.language)])
     sets["values"] = side_by_side([nothing, *(_whole(stems[name], layout.fields.index(name)) for name in stems)])
     sets |= {layout.column(name): _grams(words) for name, words in detail_words.items()}
     searched = [detail_words["mpn"], title_words] if "mpn" in details else [title_words]
@@ -56,9 +62,9 @@ def encode(batch: pa.RecordBatch, layout: Layout) -> pa.RecordBatch:
         **{name: as_sets(held).to_binary() for name, held in sets.items()},
         **_code_columns(title, field("mpn"), searched),
         **_labels(batch),
-        editions=_editions(sets["words"], layout.language),
-        length=lengths_of(title_words),
-        specs=_masks(specs, details),
+        **aligned,
+        **_stated_values(specs, details, layout),
+        length=lengths_of(title_words, layout.vocabulary),
         price=_prices(field("price")),
         gtin=codes.global_gtins(field("gtin")),
     )
@@ -93,36 +99,59 @@ def _whole(stems: Ragged, place: int) -> Ragged:
     return one_where(stems.lengths > 0, as_token(combine(stems.sums(), place)))
 
 
-def _title_sets(specs: Specs, language: str) -> dict[str, Ragged]:
-    stated = [_stated(kind, found) for kind, found in specs.values.items()]
-    numerals = pa.array(_NUMERALS.values()).take(pc.index_in(specs.rest.vocabulary, pa.array(_NUMERALS)))
-    words = Tokens(specs.rest.ids, pc.coalesce(numerals, specs.rest.vocabulary))
+def _title_columns(specs: Specs, layout: Layout) -> tuple[dict[str, Ragged], dict[str, pa.Array]]:
+    """The title's sets of tokens; and for aligning, its distinct words as a `title` and as a `sequence` of tokens."""
+    found = specs.quantities
+    amounts, counts, texts = found.amounts, found.counts, len(found.pack)
+    # An amount or a count is one token, the same in whatever unit or spelling it was written.
+    stated = [
+        Ragged.from_lengths(as_token(hashes), np.bincount(rows, minlength=texts))
+        for rows, hashes in [
+            (amounts.row, combine(rounded(amounts.amount, 2), amounts.dimension)),
+            (counts.row, combine(counts.number, -1)),
+        ]
+    ]
+    is_figure = (found.in_amount | found.in_count) & ~found.in_doubt
+    words = Tokens(found.words.ids.filter(~is_figure), found.words.vocabulary)
     runs = _runs(words)
     hashes = runs.ids.with_values(hash_strings(runs.vocabulary)[runs.ids.values])
     is_number = pc.match_substring_regex(runs.vocabulary, r"^\d").to_numpy(zero_copy_only=False)[runs.ids.values]
     joints = hashes.with_values(as_token(combine(np.roll(hashes.values, 1), hashes.values)))
-    return {
-        "words": side_by_side([_stems(runs, language), *stated]),
-        "grams": side_by_side([_grams(words), *stated]),
-        "numbers": hashes.with_values(as_token(combine(hashes.values, 0))).filter(is_number),
+    stems = _stems(_translated(runs, layout), layout.language)
+    aligned = np.zeros(len(stems.values), bool)
+    aligned[np.unique(stems.rows() << 32 | stems.values, return_index=True)[1]] = True
+    aligned &= stems.positions() < ALIGNED_WORDS
+    spelled = runs.ids.filter(aligned)
+    figures = found.words.ids.filter(is_figure)
+    sets = {
+        "words": side_by_side([stems, *stated]),
+        "grams": side_by_side([_grams(_translated(words, layout)), *stated]),
+        # The other title may give a bare number where this one gives an amount.
+        "figures": figures.with_values(as_token(hash_strings(found.words.vocabulary))[figures.values]),
         # A number with the run of letters beside it, which `TX-49 FX700` and `tx49fx700b` have in common.
         "joints": joints.filter((is_number | np.roll(is_number, 1)) & (hashes.positions() > 0)),
     }
+    title = pc.binary_join(spelled.to_list(runs.vocabulary.cast(pa.string()).take(spelled.values)), " ")
+    return sets, {"title": title, "sequence": stems.filter(aligned).to_binary()}
 
 
-def _stated(kind: str, found: Tokens) -> Ragged:
-    """A stated value is one token, the same in whatever unit or spelling it was written."""
-    hashes = (
-        rounded(amounts_of(found.vocabulary)[0]) if kind in ("quantity", "capacity") else hash_strings(found.vocabulary)
-    )
-    return found.ids.with_values(as_token(combine(hashes, hash_strings(pa.array([kind]))))[found.ids.values])
+def _translated(words: Tokens, layout: Layout) -> Tokens:
+    meanings = {word: value.lower() for name in _TRANSLATED for word, value in layout.vocabulary.meanings(name).items()}
+    meanings |= _NUMERALS | dict.fromkeys(layout.vocabulary.words("context", "ordinal"), "no")
+    known = pa.array(meanings.values()).take(pc.index_in(words.vocabulary, pa.array(meanings)))
+    return Tokens(words.ids, pc.coalesce(known, words.vocabulary))
 
 
-def _editions(words: Ragged, language: str) -> np.ndarray:
-    """A bit for each of `_EDITIONS` that the title holds."""
-    place = rows_of(_stems(Tokens.split(pa.array([_EDITIONS])), language).values, words.values)
-    found = as_sets(words.with_values(place).filter(place >= 0))
-    return found.with_values(1 << found.values).sums()
+def _capitalized(titles: pa.Array, wanted: np.ndarray, language: str) -> Ragged:
+    """The words whose capitals stand out in the wanted titles, as the brand's do in `ACME Tea` and `Green tea Acme`."""
+    chunks = Tokens.split(pc.if_else(wanted, titles, None))
+    text = Lookup(chunks)
+    upper, initial, lower = (text.matching(form) for form in (r"^[\p{Lu}'&.-]{3,}$", r"^\p{Lu}\p{Ll}", r"^\p{Ll}{4}"))
+    is_name = upper[text.ids.values] & text.texts_with(initial | lower)[text.rows]
+    is_name |= initial[text.ids.values] & text.texts_with(lower)[text.rows] & (text.ids.positions() > 0)
+    names = text.ids.filter(is_name)
+    distinct, inverse = np.unique(names.values, return_inverse=True)
+    return names.with_values(inverse).expand(_stems(_runs(words_of(chunks.vocabulary.take(distinct))), language))
 
 
 def _code_columns(title: pa.Array, part_number: pa.Array, searched: Sequence[Tokens]) -> dict[str, pa.Array]:
@@ -156,11 +185,14 @@ def _prices(texts: pa.Array) -> np.ndarray:
     return np.where(prices > 0, prices, np.float32("nan"))
 
 
-def _masks(in_title: Specs, details: dict[str, pa.Array]) -> np.ndarray:
+def _stated_values(in_title: Specs, details: dict[str, pa.Array], layout: Layout) -> dict[str, np.ndarray]:
     """What the title states, and for the other kinds what a field such as `colour` does."""
-    masks = spec_masks(in_title)
+    columns = stated_columns(in_title, layout.vocabulary)
     for name in filter(states_specs, details):
         label = {"size": "size", "pack_size": "pack of", "pack_count": "pack of"}.get(name, "")
-        labelled = pc.binary_join_element_wise(label, details[name], " ")
-        masks = np.where(masks != 0, masks, spec_masks(find_specs(words_of(labelled))))
-    return masks
+        specs = find_specs(marked_words(pc.binary_join_element_wise(label, details[name], " ")), layout.vocabulary)
+        found, is_silent = stated_columns(specs, layout.vocabulary), np.isnan(columns["amount"])
+        columns |= {key: np.where(columns[key] != 0, columns[key], found[key]) for key in ("specs", "shades")}
+        columns |= {key: np.where(is_silent, found[key], columns[key]) for key in ("amount", "unit")}
+        columns["flags"] |= found["flags"]
+    return columns

@@ -2,24 +2,28 @@
 
 import numpy as np
 import pyarrow as pa
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack
 
 from catint_spark.match import paper
 from catint_spark.match.columns import rows_of, sorted_by, values, with_columns
+from catint_spark.match.conflicts import BIT, MASKS
+from catint_spark.match.features import column
 from catint_spark.match.graph import CANNOT_LINK, Constraints, Links, merge
 from catint_spark.match.model import Judge
-from catint_spark.match.pairs import is_own
-from catint_spark.settings.match import CONFLICTS
+from catint_spark.match.pairs import has_same_gtin, is_own
+from catint_spark.match.records import MASTER_SOURCE
+from catint_spark.text.hashing import mix
 
 NODE_COLUMNS = ["id", "provider", "product_id", "source", "parent", "specs", "settled"]
-REVIEW_SHARE = 0.7  # of the threshold: a pair that scores this much and does not merge is shown to a person
+REVIEW_SHARE = 0.6  # of the threshold: a pair that scores this much and does not merge is shown to a person
 _NEVER = 1e6  # a penalty that no score overcomes
 
 
 def is_notable(pairs: pa.RecordBatch, judge: Judge) -> np.ndarray:
     """The judged pairs that may end up merged or in review."""
-    is_close = (values(pairs, "score") >= REVIEW_SHARE * judge.settings.threshold) & (values(pairs, "apart") == 0)
-    return is_close | values(pairs, "same_gtin")
+    # A likely duplicate is worth a look although it lies in the master, or has another barcode.
+    is_open = values(pairs, "apart") & ~(BIT["master"] | BIT["barcode"]) == 0
+    return (is_open & (values(pairs, "score") >= REVIEW_SHARE * judge.settings.threshold)) | has_same_gtin(pairs)
 
 
 def resolve(nodes: pa.RecordBatch, pairs: pa.RecordBatch, judge: Judge) -> tuple[pa.RecordBatch, pa.RecordBatch]:
@@ -32,10 +36,15 @@ def resolve(nodes: pa.RecordBatch, pairs: pa.RecordBatch, judge: Judge) -> tuple
     pairs, left, right = _among(pairs, ids)
     links = Links(left, right, _scores(pairs, left, right, len(ids), judge))
     groups = np.where(settled != 0, rows_of(settled, settled), np.arange(len(ids)))
+    same_gtin, threshold = has_same_gtin(pairs), judge.settings.threshold
+    # Barcodes go first, since they outrank what keeps other offers apart: a shade of colour, or being in the master.
+    by_barcode = Links(*(each[same_gtin] for each in links))
+    groups = merge(ids, groups, by_barcode, _constraints(nodes), threshold, same_gtin[same_gtin])
     # Of a product that hundreds of providers sell, most pairs are never compared.
-    is_copy = values(pairs, "same_words") & ~is_own(pairs) & (links.score >= judge.settings.threshold)
-    conclusive = is_copy | values(pairs, "same_gtin")
-    groups = merge(ids, groups, links, _constraints(nodes, settled, judge), judge.settings.threshold, conclusive)
+    is_copy = (column(values(pairs, "levels"), "full_left_weight") == 0) & ~is_own(pairs) & (links.score >= threshold)
+    gtins = np.zeros(len(ids), np.int64)
+    gtins[left], gtins[right] = values(pairs, "gtins").T
+    groups = merge(ids, groups, links, _text_constraints(nodes, gtins, judge), threshold, is_copy)
     merged = groups[left] == groups[right]
     shown = np.flatnonzero(is_notable(pairs, judge) & (~merged | (values(pairs, "score") >= judge.settings.threshold)))
     keys = {
@@ -67,14 +76,25 @@ def _scores(pairs: pa.RecordBatch, left: np.ndarray, right: np.ndarray, nodes: i
     return np.where(is_apart, CANNOT_LINK, scores)
 
 
-def _constraints(nodes: pa.RecordBatch, settled: np.ndarray, judge: Judge) -> Constraints:
-    """A mark for each provider, one for each parent, and one that all settled nodes hold."""
-    sources, source = np.unique(values(nodes, "source"), return_inverse=True)
-    has_parent, is_settled = np.flatnonzero(values(nodes, "parent")), np.flatnonzero(settled)
+def _constraints(nodes: pa.RecordBatch) -> Constraints:
+    """What always holds: a mark for each parent, and one that all settled nodes share."""
+    has_parent, is_settled = (np.flatnonzero(values(nodes, name)) for name in ("parent", "settled"))
     parents, parent = np.unique(values(nodes, "parent")[has_parent], return_inverse=True)
-    penalties = np.append(judge.classifier.penalties(sources), np.full(len(parents) + 1, _NEVER))
-    rows = np.concatenate([np.arange(nodes.num_rows), has_parent, is_settled])
-    columns = np.concatenate([source, len(sources) + parent, np.full(len(is_settled), len(penalties) - 1)])
-    marks = csr_array((np.ones(len(rows), bool), (rows, columns)), shape=(nodes.num_rows, len(penalties)))
-    masks = values(nodes, "specs")[:, [kind in judge.settings.keep_apart for kind in CONFLICTS]]
-    return Constraints(masks, marks, penalties)
+    rows, columns = np.append(has_parent, is_settled), np.append(parent, np.full(len(is_settled), len(parents)))
+    marks = csr_array((np.ones(len(rows), bool), (rows, columns)), shape=(len(nodes), len(parents) + 1))
+    return Constraints(np.zeros((len(nodes), 1), np.uint64), marks, np.full(len(parents) + 1, _NEVER))
+
+
+def _text_constraints(nodes: pa.RecordBatch, gtins: np.ndarray, judge: Judge) -> Constraints:
+    """Besides those, the stated values, and a mark for each provider."""
+    always, keep_apart = _constraints(nodes), judge.settings.keep_apart
+    sources, source = np.unique(values(nodes, "source"), return_inverse=True)
+    marks = csr_array((np.ones(len(nodes), bool), (np.arange(len(nodes)), source)), shape=(len(nodes), len(sources)))
+    penalties = np.where(sources == MASTER_SOURCE, _NEVER, judge.classifier.penalties(sources))
+    masks = values(nodes, "specs")[:, [kind in keep_apart for kind in MASKS.values()]]
+    barcodes = mix(gtins) * ((gtins != 0) & ("barcode" in keep_apart) & (judge.settings.method == "auto"))
+    return Constraints(
+        np.column_stack([masks, barcodes]),
+        csr_array(hstack([always.marks, marks], format="csr")),
+        np.append(always.penalties, penalties),
+    )

@@ -18,7 +18,7 @@ from catint_spark.schema import KEY, PAIR_KEY
 from catint_spark.settings import Settings
 from catint_spark.stage import NEIGHBOURS_EACH, Catalog, Changes, StageResult
 
-VERSION = 1
+VERSION = 2
 
 
 def fields(settings: Settings) -> set[str]:
@@ -33,7 +33,7 @@ def check(catalog: Catalog) -> None:
 
 def fit(catalog: Catalog) -> StageResult:
     answers = catalog.corrections.pairs if catalog.corrections else None
-    matching = match(catalog.products, catalog.settings.match, catalog.settings.text.language)
+    matching = match(catalog.products, catalog.settings.match, catalog.settings.text, answers=answers)
     resolved = matching.resolve()
     if answers is None:
         groups, matches, counts = resolved.entities, resolved.matches, resolved.counts()
@@ -42,8 +42,9 @@ def fit(catalog: Catalog) -> StageResult:
         counts = _counts(groups, matches)
     facts = matching.tally | counts | {"fields": matching.judge.classifier.layout.fields}
     summary = f"{catalog.size:,} offers are {facts['entities']:,} products, with {facts['review']:,} pairs to review"
-    rarity = matching.candidates.rarity.value
+    rarity = matching.candidates.comparison.value.rarity
     state = matching.judge.state() | {"levels": rarity.levels, "records": rarity.records}
+    state["placeholders"] = matching.placeholders
     tables = entity_ids.after_fit(catalog, groups) | {
         "matches": matches,
         nightly.MODEL: model_table(catalog.spark, state),

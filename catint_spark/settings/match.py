@@ -5,7 +5,10 @@ from typing import Literal
 
 from catint_spark.settings.checks import require, require_choices
 
-CONFLICTS = ("colour", "size", "volume", "weight", "capacity", "pack", "accessory")
+CONFLICTS = (
+    *("colour", "size", "volume", "weight", "capacity", "pack"),
+    *("accessory", "side", "gender", "condition", "tier", "number", "barcode"),
+)
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ UNITS = {
     "gb": (CAPACITY, 1.0),
     "tb": (CAPACITY, 1000.0),
 }
-_DIMENSION, _FACTOR = (np.array(column) for column in zip(*UNITS.values(), strict=True))
+DIMENSION_OF, _FACTOR = (np.array(column) for column in zip(*UNITS.values(), strict=True))
 IS_IMPERIAL = np.isin(list(UNITS), ["floz", "gal", "oz", "lb"])
 _SMALLER_AND_LARGER = (("µl", "l"), ("mg", "kg"), ("MB", "TB"))
 # How far a label rounds when it converts between units: 12 fl oz is 354.9 ml, and is sold as 354 or 355 ml.
@@ -44,6 +44,7 @@ _MARKED = {
     r"(^|\D)([13])/([248])($|[^\d.,])": rf"\1 \2 {_SLASH} \3 \4",
     r"(?i)([bgl])/(s|sec|min|h|m2|m²|qm)($|[^\p{L}\d])": rf"\1 {_PER} \2 \3",
     r"^[<>≤≥]": f"{_BOUND} ",
+    r"^(\p{L}+\d+)\+$": r"\1 plus",
 }
 
 
@@ -57,7 +58,7 @@ class Amounts(NamedTuple):
 
     @property
     def dimension(self) -> np.ndarray:
-        return _DIMENSION[self.unit]
+        return DIMENSION_OF[self.unit]
 
 
 class Counts(NamedTuple):
@@ -85,6 +86,7 @@ class Quantities:
     words: Tokens  # the folded words, with `6x300ml` taken apart
     in_amount: np.ndarray  # for each of `words.ids.values`, whether it is part of an amount
     in_count: np.ndarray
+    in_doubt: np.ndarray  # part of a doubtful amount or count
 
     @property
     def rest(self) -> Tokens:
@@ -115,7 +117,7 @@ def read_quantities(texts: pa.Array, vocabulary: Vocabulary | None = None) -> Qu
 def marked_words(texts: pa.Array) -> Tokens:
     """`words_of`, with a mark for each dash, slash or sign that changes what an amount means."""
     chunks = Tokens.split(texts)
-    punctuated = pc.match_substring_regex(chunks.vocabulary, r"\d[-–/]\d|^[-–]$|^[<>≤≥]|[bglBGL]/")
+    punctuated = pc.match_substring_regex(chunks.vocabulary, r"\d[-–/]\d|^[-–]$|^[<>≤≥]|[bglBGL]/|\d\+$")
     marked = chunks.vocabulary.filter(punctuated)
     for pattern, replacement in _MARKED.items():
         marked = pc.replace_substring_regex(marked, pattern, replacement)
@@ -129,7 +131,11 @@ def quantities_in(words: Tokens, vocabulary: Vocabulary | None = None) -> Quanti
     words = words.rewritten(_units_apart(words.vocabulary, vocabulary))
     text = Lookup(words)
     amounts, at, in_amount = _amounts(text, vocabulary)
-    counts, in_count = _counts(text, vocabulary, at[amounts.dimension != CAPACITY], at, in_amount)
+    counts, count_at, in_count = _counts(text, vocabulary, at[amounts.dimension != CAPACITY], at, in_amount)
+    in_doubt = np.zeros(len(in_amount), bool)
+    in_doubt[at[amounts.doubtful]] = in_doubt[count_at[counts.doubtful]] = in_doubt[count_at[counts.doubtful] + 1] = (
+        True
+    )
     first_count = _first(counts.row, counts.doubtful, len(words.ids))
     pack = np.append(counts.number, 0)[first_count]
     other_count = (counts.number != pack[counts.row]) & ~counts.doubtful
@@ -148,6 +154,7 @@ def quantities_in(words: Tokens, vocabulary: Vocabulary | None = None) -> Quanti
         words=Tokens(words.ids.filter(kept), words.vocabulary),
         in_amount=in_amount[kept],
         in_count=in_count[kept],
+        in_doubt=in_doubt[kept],
     )
 
 
@@ -155,7 +162,7 @@ def same_amount(left: np.ndarray, left_unit: np.ndarray, right: np.ndarray, righ
     """Whether two amounts differ by no more than rounding between their units: 12 fl oz is 354 ml, 125 g not 130 g."""
     converted = IS_IMPERIAL[left_unit] != IS_IMPERIAL[right_unit]
     # 1024 GB is 1 TB, and 1.13 l is 1125 ml.
-    rescaled = np.where(_DIMENSION[left_unit] == CAPACITY, _CONVERSION_ERROR, 0.005) * (left_unit != right_unit)
+    rescaled = np.where(DIMENSION_OF[left_unit] == CAPACITY, _CONVERSION_ERROR, 0.005) * (left_unit != right_unit)
     return np.abs(left - right) <= np.where(converted, _CONVERSION_ERROR, rescaled + 1e-6) * np.maximum(left, right)
 
 
@@ -214,20 +221,20 @@ def _amounts(text: Lookup, vocabulary: Vocabulary) -> tuple[Amounts, np.ndarray,
     starts_range = joins[second_after] & (units[text.beside(at, 4)] == unit)
     is_limit = text.among([_BOUND, *vocabulary.words("context", "limit")])[before] & (_FACTOR[unit] > 100)
     is_limit |= text.among(["up"])[second_before] & joins[before]
-    is_limit &= _DIMENSION[unit] != CAPACITY
+    is_limit &= DIMENSION_OF[unit] != CAPACITY
 
     used = np.zeros(len(text.rows), bool)
     used[at] = used[at + 1] = used[at[is_range | is_fraction] - 1] = used[at[is_range | is_fraction] - 2] = True
     used[at[(unit == list(UNITS).index("floz")) & (units[second_after] == list(UNITS).index("oz"))] + 2] = True
-    used[at[text.among(["x"])[before] & (_DIMENSION[unit] != CAPACITY)] - 1] = True
+    used[at[text.among(["x"])[before] & (DIMENSION_OF[unit] != CAPACITY)] - 1] = True
     doubtful = is_range | ends_range | starts_range | is_limit | is_mixed
     return Amounts(text.rows[at], amount, unit, doubtful), at, used
 
 
 def _counts(
     text: Lookup, vocabulary: Vocabulary, measures: np.ndarray, amounts: np.ndarray, in_amount: np.ndarray
-) -> tuple[Counts, np.ndarray]:
-    """The counts, and for each word whether it is part of one. `measures` are the `amounts` that are no capacities."""
+) -> tuple[Counts, np.ndarray, np.ndarray]:
+    """As `_amounts`, for counts. `amounts` holds the places of those, and `measures` of the weights and volumes."""
     pack, pieces, maybe, container, of = (
         text.among(vocabulary.words("count", kind)) for kind in ("pack", "pieces", "maybe", "container", "of")
     )
@@ -256,6 +263,7 @@ def _counts(
     before_times = times[text.beside(at, 1 + labelled)] & is_digits & ~is_label
     multiplies = before_times & starts(amounts, 2 + labelled)
     after_amount = times[word[-1]] & starts(measures, -3) & is_digits & ~is_length
+    after_amount |= times[word[-1]] & starts(measures, 1) & is_digits  # "x6 60 g"
     # "Pack 6 latas", "zestaw 3 szt"
     opens = container[word[-1]] & before_pieces
 
@@ -285,7 +293,7 @@ def _counts(
         multiplies | after_amount,
         doubtful,
     )
-    return Counts(*(column[found] for column in columns)), used
+    return Counts(*(column[found] for column in columns)), at[found], used
 
 
 def _first(rows: np.ndarray, doubtful: np.ndarray, texts: int) -> np.ndarray:
@@ -306,5 +314,5 @@ def _disagree(found: Amounts, first: np.ndarray, pack: np.ndarray) -> np.ndarray
     for factor in (1, np.maximum(pack[found.row], 1)):
         agrees |= same_amount(amount * factor, unit, found.amount, found.unit)
     # Ounces are often fluid ones.
-    agrees |= (IS_IMPERIAL[unit] != IS_IMPERIAL[found.unit]) & (_DIMENSION[unit] != found.dimension)
+    agrees |= (IS_IMPERIAL[unit] != IS_IMPERIAL[found.unit]) & (DIMENSION_OF[unit] != found.dimension)
     return _any(found.row[~agrees], len(first))

@@ -27,6 +27,7 @@ class Specs:
     values: dict[str, Tokens]
     rest: Tokens
     quantities: Quantities
+    in_value: np.ndarray  # for each of `quantities.words`, whether it is left out of `rest`
 
 
 def stated_specs(texts: pa.Array) -> dict[str, pa.Array]:
@@ -64,7 +65,7 @@ def find_specs(words: Tokens, vocabulary: Vocabulary | None = None) -> Specs:
         "pack": by_text(counts.row[~counts.doubtful], pa.array(counts.number[~counts.doubtful])),
         "size": by_text(text.rows[sizes], spelled_sizes),
     }
-    return Specs(values, Tokens(text.ids.filter(~used), text.vocabulary), quantities)
+    return Specs(values, Tokens(text.ids.filter(~used), text.vocabulary), quantities, used)
 
 
 def lengths_of(words: Tokens, vocabulary: Vocabulary | None = None) -> np.ndarray:

@@ -18,6 +18,7 @@ from catint_spark.match.online import dedupe
 from catint_spark.match.resolve import NODE_COLUMNS
 from catint_spark.products import as_products
 from catint_spark.settings.match import MatchSettings
+from catint_spark.settings.run import TextSettings
 from catint_spark.stage import Catalog, Changes
 from tests.shop import applied
 
@@ -38,7 +39,7 @@ def test_results_are_right_however_the_work_is_divided(offers, catalog):
     rows = catalog.merge(entities, validate="one_to_one")
     assert pair_scores(rows.true_entity, rows.entity_id)[2] > 0.98
 
-    whole = match(offers.repartition(7), MatchSettings(), "english")
+    whole = match(offers.repartition(7), MatchSettings(), TextSettings())
     divided = replace(whole.candidates, exchange=Exchange(3))
     pairs = divided.compare(divided.find(whole.entries), whole.records).keep().map(lambda tables: tables["pairs"])
     nodes = whole.records.map(lambda records: records.select(NODE_COLUMNS))
@@ -77,6 +78,29 @@ def test_nights_of_changes_end_where_a_fresh_load_would(spark, offers, catalog):
     assert len(rows) == len(last) == 1_350
     assert pair_scores(rows.true_entity, rows.entity_id)[2] > 0.98
     assert not tables["matches"].where("left_id like '%9' or right_id like '%9'").count()
+
+
+def test_a_placeholder_barcode_is_counted_exactly_at_night_and_remembered(spark):
+    def products(rows):
+        return materialize(
+            as_products(spark.createDataFrame(rows, "provider string, id string, title string, gtin string"))
+        )
+
+    kinds = ["hose", "lamp", "socks", "pan", "lead", "vase"]
+    stored = [
+        ("a", kind, f"Oakmere Heritage Collection {kind} {kind[0]}x{place}000", "4006381333931")
+        for place, kind in enumerate(kinds)
+    ]
+    # The second placeholder first appears at night, on titles that are alike enough to merge under one barcode.
+    fresh = [("c", kind, f"Vistel Everyday Essentials {kind}", "036000291452") for kind in kinds]
+    fresh.append(("b", "hose", stored[0][2], "5000112637922"))
+    tables = {}
+    for night, rows in enumerate([stored, stored + fresh]):
+        state = Catalog(spark, Settings(), products(rows), len(rows), 0, {}, tables.get, tables.get, 1 + night)
+        changes = Changes(products(fresh), products(fresh).select("provider", "product_id"), len(fresh))
+        tables.update(applied(stage.update(state, changes) if night else stage.fit(state), tables))
+    entities = tables["entities"].toPandas()
+    assert entities[entities.entity_id.duplicated(keep=False)].product_id.tolist() == ["hose", "hose"]
 
 
 def test_dedupe_takes_a_dataframe_for_each_source(spark):

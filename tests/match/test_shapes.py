@@ -69,18 +69,19 @@ def test_blocking_keeps_the_true_pairs(matched):
     frame = offers()
     result = matched(rows(frame))
     left, right = (
-        frame.true_entity.to_numpy()[rows_of(result.ids, values(result.candidates, end))] for end in ("left", "right")
+        frame.true_entity.to_numpy()[rows_of(result.ids, values(result.compared.candidates, end))]
+        for end in ("left", "right")
     )
     assert (left == right).sum() >= 0.99 * count_pairs(frame.true_entity)
-    assert result.candidates.num_rows < 20 * len(frame)
+    assert result.compared.candidates.num_rows < 20 * len(frame)
 
 
 def test_one_title_everywhere_costs_linear_work(matched):
     count = 3_000
     result = matched([{"provider": f"shop{row % 3}", "title": "Acme KT200 steel kettle"} for row in range(count)])
-    assert result.found.largest_block == count
-    assert result.found.sketch_pairs < 12 * WINDOW * count
-    assert result.candidates.num_rows < 2 * NEIGHBOURS * count
+    assert result.compared.found.largest_block == count
+    assert result.compared.found.sketch_pairs < 12 * WINDOW * count
+    assert result.compared.candidates.num_rows < 2 * NEIGHBOURS * count
 
 
 def test_a_product_that_three_hundred_providers_sell_is_one_entity(matched):
@@ -99,7 +100,8 @@ def test_title_similarity_is_the_tf_idf_cosine(matched):
     grams = tokens(result.records, "grams")
     distinct, column = np.unique(grams.values, return_inverse=True)
     dense = np.zeros((200, len(distinct)))
-    dense[grams.rows(), column] = result.rarity.weights(grams.values)
+    comparison = result.compared.comparison
+    dense[grams.rows(), column] = comparison.rarity.weights(grams.values)
     left, right = np.triu_indices(200, 1)
-    found = Comparer(result.records, result.layout, result.rarity).similarities(left, right)[:, 0]
+    found = Comparer(result.records, comparison.layout, comparison.rarity).overlap(left, right)["gram_cosine"]
     np.testing.assert_allclose(found, cosine_similarity(dense)[left, right], atol=1e-5)

@@ -1,0 +1,72 @@
+"""The steps of matching on one batch of offers, without Spark: for training, and for quick tests."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from catint_spark.match.blocking import Found, block_neighbours, candidate_pairs, without_placeholders
+from catint_spark.match.columns import batch_of, rows_of, values
+from catint_spark.match.features import Forests
+from catint_spark.match.keys import index_entries
+from catint_spark.match.layout import Layout
+from catint_spark.match.model import Judge
+from catint_spark.match.pairs import Comparison, distinct_pairs
+from catint_spark.match.rarity import Rarity, count_tokens, table_bits
+from catint_spark.match.records import encode
+from catint_spark.match.resolve import resolve
+from catint_spark.match.rivals import directed_scores, find_rivals, with_rivals
+from catint_spark.settings.match import MatchSettings
+from catint_spark.text.hashing import mix
+
+LABELS = ("provider", "parent_id", "currency", "domain")
+
+
+@dataclass(frozen=True)
+class Compared:
+    """Offers and their compared pairs. The offers keep their order in `records`."""
+
+    comparison: Comparison
+    records: pa.RecordBatch
+    found: Found
+    candidates: pa.RecordBatch
+    pairs: pa.RecordBatch
+
+    @classmethod
+    def of(cls, offers: pd.DataFrame, settings: MatchSettings, forests: Forests) -> "Compared":
+        """Every column is a field, but for `LABELS`, `product_id` and the true `entity`."""
+        layout, size = (
+            Layout(tuple(name for name in offers if name not in (*LABELS, "product_id", "entity"))),
+            len(offers),
+        )
+        names = {name: name for name in LABELS} | {layout.column(name): name for name in layout.fields}
+        texts = {
+            column: (pa.array(offers[name], from_pandas=True) if name in offers else pa.nulls(size)).cast(pa.string())
+            for column, name in names.items()
+        }
+        ids = mix(np.arange(size)).view(np.int64)
+        keys = {"id": ids, "product_id": pa.array(np.arange(size)).cast(pa.string()), "settled": ids * 0}
+        records = encode(batch_of(**keys, **texts), layout)
+        rarity = Rarity.of(count_tokens(records, layout, table_bits(size)), size)
+        found = block_neighbours(index_entries(records, rarity), size)
+        records = without_placeholders(records, values(found.placeholders, "use"))
+        comparison, candidates = (
+            Comparison(layout, rarity, settings, forests),
+            distinct_pairs(candidate_pairs(found.neighbours)),
+        )
+        return cls(comparison, records, found, candidates, ranked(comparison.compare(records, candidates)))
+
+    def rows(self, pairs: pa.RecordBatch) -> tuple[np.ndarray, np.ndarray]:
+        """The rows of the pairs' left and right offers."""
+        ids = values(self.records, "id")
+        return rows_of(ids, values(pairs, "left")), rows_of(ids, values(pairs, "right"))
+
+    def resolve(self, judge: Judge) -> tuple[np.ndarray, pa.RecordBatch]:
+        """Each offer's entity, and the pairs that `matches` would show."""
+        entities, matches = resolve(self.records, judge.judged(self.pairs), judge)
+        return values(entities, "entity")[rows_of(values(entities, "id"), values(self.records, "id"))], matches
+
+
+def ranked(pairs: pa.RecordBatch) -> pa.RecordBatch:
+    return with_rivals(pairs, find_rivals(directed_scores(pairs)))

@@ -1,0 +1,71 @@
+"""Correcting the shipped trees by a catalog's own labels: its barcodes and people's answers.
+
+A logistic regression starts from the shipped log odds, and pays for every step away from them. It moves the value
+of each leaf, and gives a weight to each left-over word. So a few labels change little, and many change much.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.sparse import csr_array, hstack
+from scipy.special import expit
+
+from catint_spark.compute.arrays import Ragged
+from catint_spark.match.columns import rows_of, side_by_side
+from catint_spark.match.differences import Words
+from catint_spark.match.trees import Forest
+
+# How far each kind of weight is expected to move, in log odds.
+LEAF_SPREAD, WORD_SPREAD, BIAS_SPREAD, SCALE_SPREAD = 0.05, 0.6, 0.3, 0.1
+MOST_STEPS = 60
+
+
+@dataclass(frozen=True)
+class WordWeights:
+    tokens: np.ndarray
+    weights: np.ndarray  # for each token, and 0 for any other
+
+    @classmethod
+    def none(cls) -> "WordWeights":
+        return cls(np.zeros(0, np.int32), np.zeros(1, np.float32))
+
+    def log_odds(self, words: Words) -> np.ndarray | float:
+        if not len(self.tokens):
+            return 0.0
+        held = _differing(words)
+        return held.with_values(self.weights[rows_of(self.tokens, held.values)]).sums()
+
+
+def adapt(
+    forest: Forest, levels: np.ndarray, words: Words, same: np.ndarray, weights: np.ndarray
+) -> tuple[Forest, WordWeights]:
+    """The forest with corrected leaves, and the words' weights, from pairs that are known to be the `same` or not."""
+    leaves, held = forest.leaves(levels), _differing(words)
+    odds = forest.values.take(leaves).sum(axis=1)
+    tokens, token = np.unique(held.values, return_inverse=True)
+    in_leaves = Ragged.from_lengths(leaves.ravel(), np.full(len(leaves), leaves.shape[1])).counts(forest.values.size)
+    overall = csr_array(np.stack([np.full(len(odds), BIAS_SPREAD), SCALE_SPREAD * odds], axis=1).astype(np.float32))
+    parts = [overall, LEAF_SPREAD * in_leaves, WORD_SPREAD * held.with_values(token).counts(len(tokens))]
+    steps = _fit(csr_array(hstack(parts, format="csr")), odds, same, weights)
+    (bias, scale), by_leaf, by_word = np.split(steps, [2, 2 + forest.values.size])
+    values = forest.values * (1 + SCALE_SPREAD * scale) + LEAF_SPREAD * by_leaf.reshape(forest.values.shape)
+    values[0] += BIAS_SPREAD * bias
+    word_weights = WordWeights(tokens, np.append(WORD_SPREAD * by_word, 0).astype(np.float32))
+    return replace(forest, values=values.astype(np.float32)), word_weights
+
+
+def _differing(words: Words) -> Ragged:
+    return side_by_side([words.left_only, words.right_only, words.swaps])
+
+
+def _fit(features: csr_array, odds: np.ndarray, same: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The most probable coefficients, each with a standard normal prior."""
+
+    def loss(steps: np.ndarray) -> tuple[float, np.ndarray]:
+        corrected = odds + (features @ steps.astype(np.float32)).astype(float)
+        misfit = weights @ (np.logaddexp(0, corrected) - same * corrected)
+        slope = features.T @ (weights * (expit(corrected) - same)).astype(np.float32)
+        return misfit + steps @ steps / 2, slope + steps
+
+    return minimize(loss, np.zeros(features.shape[1]), jac=True, method="L-BFGS-B", options={"maxiter": MOST_STEPS}).x

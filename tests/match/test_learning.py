@@ -1,0 +1,114 @@
+"""What the matcher learns from a catalog, and the numerics behind it."""
+
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.ensemble import HistGradientBoostingClassifier
+
+from benchmarks.generator import _gtins, _made_up_words
+from benchmarks.match_measures import pair_scores
+from benchmarks.match_training import as_forest, as_numbers
+from catint_spark.match import features
+from catint_spark.match.columns import batch_of, values
+from catint_spark.match.differences import Words
+from catint_spark.match.features import FEATURES, column
+from catint_spark.match.rivals import find_rivals
+from catint_spark.match.trees import LEAVES, LEVELS, MISSING
+
+
+def test_the_arrays_predict_as_the_trees_that_they_came_from():
+    rng = np.random.default_rng(0)
+    levels = rng.integers(LEVELS, size=(3_000, 5)).astype(np.uint8)
+    levels[rng.random(levels.shape) < 0.1] = MISSING
+    same = (levels[:, 0] > levels[:, 1]) ^ (levels[:, 2] == MISSING)
+    model = HistGradientBoostingClassifier(max_iter=20, max_leaf_nodes=LEAVES).fit(as_numbers(levels), same)
+    np.testing.assert_allclose(
+        as_forest(model).log_odds(levels), model.decision_function(as_numbers(levels)), atol=1e-4
+    )
+
+
+def test_the_shipped_forests_were_trained_on_todays_features():
+    with np.load(features.__file__.replace("features.py", "forests.npz")) as arrays:
+        assert arrays["features"].tolist() == list(FEATURES)
+
+
+def test_a_rival_is_the_best_other_candidate_at_the_same_provider():
+    rng = np.random.default_rng(0)
+    scores = pd.DataFrame(
+        {"record": rng.integers(40, size=300), "other": np.arange(300), "source": rng.integers(3, size=300)}
+    )
+    scores = scores.assign(
+        is_left=True, own=scores.source == 0, odds=rng.integers(-5, 5, 300).astype(np.float32), cosine=1
+    )
+    found = values(find_rivals(batch_of(**{name: cells.to_numpy() for name, cells in scores.items()})), "rivals")[:, 0]
+    for row in scores.itertuples():
+        others = scores.query(f"record == {row.record} and source == {row.source} and other != {row.other}")
+        assert found[row.Index] == (others.odds.max() if len(others) else -6.5)
+
+
+@pytest.fixture(scope="module")
+def lines():
+    """The brand and name of each of 400 product lines."""
+    words = _made_up_words(np.random.default_rng(0), 800).to_pylist()
+    return [f"{brand} {name} fruit drink" for brand, name in zip(words[::2], words[1::2], strict=True)]
+
+
+def test_a_word_that_tells_twins_apart_counts_for_more_than_one_that_sellers_leave_out(matched, lines):
+    rows = [{"provider": "a", "title": f"{line} {extra} 1 l"} for line in lines[:100] for extra in ("", "spiced")]
+    rows += [
+        {"provider": p, "title": f"{line} {extra} 1 l"}
+        for line in lines[100:300]
+        for p, extra in ["a ", ("b", "carton")]
+    ]
+    probes = [(lines[300], "spiced"), (lines[301], "carton")]
+    rows += [{"provider": p, "title": f"{line} {extra * (p == 'b')} 1 l"} for line, extra in probes for p in "ab"]
+    result = matched(rows)
+    pairs = result.compared.pairs
+    at = [
+        np.flatnonzero(np.add(*result.compared.rows(pairs)) == 2 * row + 1)[0] for row in (len(rows) - 4, len(rows) - 2)
+    ]
+    probed = pairs.take(at)
+    levels = result.judge.classifier.levels(probed, Words.of(probed), np.ones(2, bool))
+    for name in ("full_twin_addition", "full_rarely_omitted"):
+        assert column(levels, name)[0] > column(levels, name)[1]
+    spiced, carton = values(result.judge.judged(probed), "score")
+    assert carton > max(spiced, 0.9)
+
+
+@pytest.fixture(scope="module")
+def ambiguous(lines):
+    """One shop adds a word to every title. Only labels show that "tall" makes another product and "neat" doesn't."""
+    rows = [
+        {
+            "provider": provider,
+            "title": f"{line} {word * (provider == 'b')}",
+            "entity": 2 * place + (word == "tall" and provider == "b"),
+        }
+        for place, (line, word) in enumerate(zip(lines, ["tall", "neat"] * 200, strict=True))
+        for provider in "ab"
+    ]
+    return pd.DataFrame(rows)
+
+
+@pytest.mark.parametrize("teacher", ["barcodes", "answers"])
+def test_labels_on_some_products_decide_the_others(matched, ambiguous, teacher):
+    def f1(result):
+        return pair_scores(ambiguous.entity[400:], pd.Series(result.entities)[400:])[2]
+
+    assert f1(matched(ambiguous)) < 0.7
+    if teacher == "barcodes":
+        gtins = pd.Series(_gtins(ambiguous.entity.to_numpy()[:400]).to_pylist())
+        assert f1(matched(ambiguous.assign(gtin=gtins))) == 1
+    else:
+        assert f1(matched(ambiguous, {(2 * line, 2 * line + 1): line % 2 == 1 for line in range(200)})) == 1
+
+
+def test_the_best_candidate_need_not_match_where_all_others_do(matched, lines):
+    rows = [{"provider": provider, "title": f"{line} 1 l"} for line, provider in product(lines, "ab")]
+    twins = ["Oakmere Sliced Peaches in Juice 410g", "OAKMERE Sliced Mangoes in Juice 410 g"]
+    result = matched(
+        [{"provider": provider, "title": title} for provider, title in zip("ab", twins, strict=True)] + rows
+    )
+    assert result.groups == [[0], [1], *([row, row + 1] for row in range(2, 802, 2))]
