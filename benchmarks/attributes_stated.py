@@ -138,7 +138,7 @@ def main() -> None:
         ["attribute", "situation", "labelled", "right", "confidence"], measured.reset_index().to_numpy().tolist()
     )
     colours = main_colours(options.data)
-    sure = colours[(colours.situation == "other") & (colours.probability >= SURE)]
+    sure = colours[(colours.probability * colours.situation.map(stated.measured()["colour"])).round(2) >= SURE]
     recall, precision = sure.is_right.sum() / len(colours), sure.is_right.mean()
     print(f"{WITH_COLOURS}: {recall:.3f} get their colour surely, and {precision:.3f} of the sure colours are right.")
 

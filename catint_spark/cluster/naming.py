@@ -241,8 +241,9 @@ def _name(rules: list[Rule]) -> str:
         and said.isdisjoint(rule.term.split())
     ]
     named = [first, *others[:1]]
-    rest = [REST] if sum(rule.coverage for rule in named) < NAMED_SHARE else []
-    return " & ".join([title_of(rule.term) for rule in named] + rest)
+    names = [title_of(rule.term) for rule in named]
+    is_partial = sum(rule.coverage for rule in named) < NAMED_SHARE
+    return " & ".join([", ".join(names), REST] if is_partial else names)
 
 
 def title_of(phrase: str) -> str:

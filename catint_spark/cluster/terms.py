@@ -8,7 +8,6 @@ from scipy.sparse import csr_array
 
 from catint_spark.cluster.lexicon import (
     FIELDS,
-    KIND_SHARE,
     Lexicon,
     columns_of,
     count_terms,
@@ -33,6 +32,7 @@ DAMPED = 0.3
 FAMILY_LETTERS = 3
 MODIFIER_WEIGHT = 0.5  # of a word such as "fresh" or "cotton"
 MAX_KINDS = 256  # words for kinds of product that other words may imply
+IMPLIED_SHARE = 0.45  # of such a word's products have it as their head noun; "fleece" is more often a fabric
 KIND_PRODUCTS, KIND_PART = 8, 0.0015  # the least number and share of the products that hold such a word
 IMPLIED_WEIGHT = 0.55  # beside 1 for a product's own terms
 LEAST_LINK, LEAST_IMPLIED = 0.03, 0.15  # weaker ones are dropped, which keeps the vectors sparse
@@ -106,7 +106,7 @@ def _implied_kinds(terms: np.ndarray, vectors: csr_array, lexicon: Lexicon) -> c
     So a title with only a model code joins the titles that have this code and say "dishwasher".
     """
     products, least = holders(vectors), max(KIND_PRODUCTS, KIND_PART * vectors.shape[0])
-    is_kind = np.isin(terms, lexicon.stems[lexicon.head_share >= KIND_SHARE]) & (products >= least)
+    is_kind = np.isin(terms, lexicon.stems[lexicon.head_share >= IMPLIED_SHARE]) & (products >= least)
     is_kind &= np.cumsum(is_kind) <= MAX_KINDS  # the commonest terms come first
     others = csr_array(vectors.sign().multiply(~is_kind / (products + 2)))
     return _at_least(csr_array(others.T @ vectors.multiply(is_kind), dtype=np.float32), LEAST_LINK)
