@@ -26,7 +26,7 @@ from catint_spark.results import Results, is_under, price_text
 from catint_spark.review.answers import ATTRIBUTE, BREADCRUMB, CATEGORY, MODEL_CATEGORY, MODEL_PAIR, PAIR, PROPOSAL
 from catint_spark.review.breadcrumb_questions import breadcrumb_questions
 from catint_spark.review.choosing import choose, nearest, nearest_in_meaning, title_vectors
-from catint_spark.review.examples import best_proposals
+from catint_spark.review.examples import ShownProposal, best_proposals
 from catint_spark.review.pair_questions import pair_questions
 from catint_spark.review.question import Question
 from catint_spark.review.store import CORRECTIONS
@@ -191,8 +191,7 @@ class _Queue:
                 details="Such as: " + "; ".join(proposal.examples[:EXAMPLES]),
                 suggestion=proposal.target,
                 confidence=proposal.score,
-                why=" ".join(filter(None, [proposal.terms and f"Words: {', '.join(proposal.terms)}.", proposal.caveat]))
-                or None,
+                why=_why(proposal),
                 stands_for=proposal.size,
                 proposal_id=proposal.proposal_id,
             )
@@ -206,6 +205,11 @@ def _meaning(pool: pa.RecordBatch, embeddings: Embeddings) -> np.ndarray | None:
     groups = group_offsets(pool["fingerprint"].to_numpy())
     shared = unit(np.add.reduceat(vectors, groups[:-1])).repeat(np.diff(groups), axis=0)
     return shared if shared.any(axis=1).mean() > 0.5 else None
+
+
+def _why(proposal: ShownProposal) -> str | None:
+    words = f"Words: {', '.join(proposal.terms)}." if proposal.terms else ""
+    return f"{words} {proposal.caveat}".strip() or None
 
 
 def _said(lead: str, text: Column) -> Column:
