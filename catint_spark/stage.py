@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from pyspark.sql import DataFrame, SparkSession
 
-from catint_spark.compute.frames import broadcast_if_few
+from catint_spark.compute.frames import broadcast_if_few, fetched, together_if_few
 from catint_spark.compute.patch import Patch
 from catint_spark.schema import KEY
 from catint_spark.settings import Settings
@@ -89,7 +89,15 @@ class Changes:
 
     def rows_of(self, table: DataFrame) -> DataFrame:
         """The stale products' rows in a table by product."""
-        return table.join(broadcast_if_few(self.stale, self.count), KEY, "left_semi")
+        return self.fetched(table.join(broadcast_if_few(self.stale, self.count), KEY, "left_semi"))
+
+    def fetched(self, rows: DataFrame) -> DataFrame:
+        """Rows about the changed products and their neighbours that come out of the catalog, computed once."""
+        return fetched(rows, self.count)
+
+    def together(self, rows: DataFrame) -> DataFrame:
+        """Rows derived from such rows, ready to be joined with them."""
+        return together_if_few(rows, self.count)
 
     def nearby(self, rows: DataFrame) -> DataFrame:
         """Rows about the changed products and their neighbours, to be joined with the catalog without shuffling it."""

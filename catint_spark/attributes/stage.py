@@ -75,7 +75,7 @@ def update(catalog: Catalog, changes: Changes) -> StageResult:
     categories = _categories(catalog, learner)
     categories = None if categories is None else changes.rows_of(categories)
     attributes, counted = _attributes(catalog, learner, changes.fresh, categories)
-    replaced = materialize(changes.rows_of(stored))
+    replaced = changes.rows_of(stored)
     gone = Blocks.of(with_brands(replaced, changes.rows_of(before)).select("*", brand_key()))
     mix = _mix(catalog, moved_mix(history, gone, counted, learner.settings.columns))
     summary = "changed products answered by the stored model"

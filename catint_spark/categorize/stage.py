@@ -68,7 +68,7 @@ def fit(catalog: Catalog) -> StageResult:
 def update(catalog: Catalog, changes: Changes) -> StageResult:
     categorizer, stored, stored_map = fitted(catalog), catalog.stored("categories"), catalog.stored("category_map")
     assert categorizer and stored is not None and stored_map is not None
-    replaced, fresh = materialize(changes.rows_of(stored)), changes.fresh.drop("entity_id")
+    replaced, fresh = changes.rows_of(stored), changes.fresh.drop("entity_id")
     entities = changes.fresh.select(*KEY, "entity_id").dropna() if "entity_id" in changes.fresh.columns else None
     rows = _categories(catalog, categorizer, fresh, entities, replaced, is_new=True)
     moves = union([_counts(replaced, -1), _counts(rows, 1)])

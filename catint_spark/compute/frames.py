@@ -18,12 +18,13 @@ from pyspark.sql.types import StructType
 
 from catint_spark.compute import delivery
 from catint_spark.compute.arrays import BATCH_ROWS, rebatch
-from catint_spark.compute.platform import is_remote_session
+from catint_spark.compute.platform import is_remote_session, materialize
 
 # Columns by name: Arrow arrays, NumPy arrays or lists.
 Columns: TypeAlias = Mapping[str, Any] | pa.RecordBatch
 
 BROADCAST_ROWS = 500_000
+ONE_TASK_ROWS = 100_000
 CLOSURE_BYTES = 32 * 2**20  # a quarter of a gRPC message, since one plan may hold several models
 _SPEAKS_ARROW = int(pyspark.__version__.split(".")[0]) >= 4  # to and from the driver
 
@@ -96,6 +97,19 @@ def union(frames: Iterable[DataFrame]) -> DataFrame:
 def broadcast_if_few(frame: DataFrame, rows: int) -> DataFrame:
     """Spark can't tell the size of a materialized DataFrame, and would shuffle the catalog to join it."""
     return F.broadcast(frame) if rows <= BROADCAST_ROWS else frame
+
+
+def together_if_few(frame: DataFrame, rows: int) -> DataFrame:
+    """Few rows in one partition, where joins and groupings with others like them need no shuffle.
+
+    The rows must be cheap to compute or materialized, since one task reads them all.
+    """
+    return frame.coalesce(1) if rows <= ONE_TASK_ROWS else frame
+
+
+def fetched(frame: DataFrame, rows: int) -> DataFrame:
+    """Materialize some rows that all tasks pick out of the catalog, and hold them `together_if_few`."""
+    return together_if_few(materialize(frame.repartition(1) if rows <= ONE_TASK_ROWS else frame), rows)
 
 
 def rows_with_schema(rows: DataFrame, schema: pa.Schema, **columns: Column) -> DataFrame:

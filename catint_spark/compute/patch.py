@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from pyspark.sql import DataFrame
 
-from catint_spark.compute.frames import broadcast_if_few
+from catint_spark.compute.frames import broadcast_if_few, fetched
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Patch:
 
     def replaced_in(self, stored: DataFrame) -> DataFrame:
         """The stored rows that go."""
-        return self._joined(stored, "left_semi") if self.replaced is None else self.replaced
+        return fetched(self._joined(stored, "left_semi"), self.size) if self.replaced is None else self.replaced
 
     def _joined(self, stored: DataFrame, how: str) -> DataFrame:
         assert self.deleted is not None

@@ -69,6 +69,7 @@ def local_settings(jars: list[Path], small: bool) -> dict[str, str]:
         # Planning again after each shuffle, and a job for each small table, cost a short job more than they save.
         "spark.sql.adaptive.enabled": str(not small).lower(),
         "spark.sql.autoBroadcastJoinThreshold": "-1" if small else "10m",
+        "spark.sql.maxSinglePartitionBytes": str(2**63 - 1),  # its guess at a night's few rows is far too high
         "spark.sql.sources.parallelPartitionDiscovery.threshold": "10000",  # listing local files needs no job
         "spark.memory.fraction": "0.4",  # a row costs less to read back from disk than to walk in each collection
         "spark.serializer": f"org.apache.spark.serializer.{'Java' if small else 'Kryo'}Serializer",

@@ -41,7 +41,7 @@ def update(catalog: Catalog, changes: Changes) -> StageResult:
     """Changed and retired products leave their proposals. New proposals wait for the next fit."""
     proposals, members = catalog.stored("proposals"), catalog.stored("proposal_members")
     assert proposals is not None and members is not None
-    if not changes.rows_of(members).count():
+    if not members.join(changes.nearby(changes.stale), KEY, "left_semi").count():
         return replace(_result(proposals, members), tables={})
     found = from_tables(proposals, members.join(changes.stale, KEY, "left_anti"))
     is_too_small = F.col("kind").isin(*RENAMABLE) & (F.size("members") < catalog.settings.evolve.min_size)

@@ -4,6 +4,7 @@ An id of the first run is the matcher's own. A later one ends in `-RUN`, which t
 that no id is ever issued twice.
 """
 
+from collections.abc import Callable
 from typing import cast
 
 from pyspark.sql import Column, DataFrame, Window
@@ -13,7 +14,7 @@ from catint_spark.compute.frames import union
 from catint_spark.compute.patch import Patch
 from catint_spark.compute.platform import materialize
 from catint_spark.schema import KEY, REUSED_IDS
-from catint_spark.stage import NEIGHBOURS_EACH, Catalog, Changes
+from catint_spark.stage import Catalog, Changes
 
 RETIRED = "retired_entities"  # the last id of each retired product, for the day that it comes back
 EVENTS = "entity_changes"
@@ -28,17 +29,23 @@ def _first(rows: DataFrame, within: str, *order: Column) -> DataFrame:
     return rows.withColumn("rank", rank).where("rank = 1").drop("rank")
 
 
-def stable_ids(groups: DataFrame, live: DataFrame, retired: DataFrame, run_id: int) -> tuple[DataFrame, DataFrame]:
+def stable_ids(
+    groups: DataFrame,
+    live: DataFrame,
+    retired: DataFrame,
+    run_id: int,
+    together: Callable[[DataFrame], DataFrame] = lambda rows: rows,
+) -> tuple[DataFrame, DataFrame]:
     """The new `entities`, and the merges and splits. All three inputs have the key and `entity_id`."""
     known = live.withColumn("was_live", F.lit(1)).unionByName(retired.withColumn("was_live", F.lit(0)))
-    members = groups.select(*KEY, F.col("entity_id").alias("group"))
-    members = materialize(members.join(known.withColumnRenamed("entity_id", "old_id"), KEY, "left"))
+    members = together(groups).select(*KEY, F.col("entity_id").alias("group"))
+    members = together(materialize(members.join(together(known).withColumnRenamed("entity_id", "old_id"), KEY, "left")))
 
     # Most groups carry their members' stored id already, and need no second look.
     moved = members.where(~F.col("group").eqNullSafe(F.col("old_id")))
     touched = moved.select(F.explode(F.array("group", "old_id")).alias("group"))
     parts = members.join(touched, "group", "left_semi").groupBy("group", "old_id")
-    shares = materialize(parts.agg(F.count("*").alias("size"), F.sum("was_live").alias("live")))
+    shares = together(materialize(parts.agg(F.count("*").alias("size"), F.sum("was_live").alias("live"))))
 
     # On a split the larger part keeps the id, or of equal parts the one that stayed.
     # On a merge the older id survives, but never a returning product's over one in use.
@@ -48,7 +55,7 @@ def stable_ids(groups: DataFrame, live: DataFrame, retired: DataFrame, run_id: i
     kept = _first(claims, "group", F.col("live") == 0, _born("old_id"), F.desc("size"), F.asc("old_id"))
     issued = F.concat(F.substring(F.sha1("group"), 1, 16), F.lit(f"-{run_id}"))
     outcome = shares.join(kept.select("group", F.col("old_id").alias("kept")), "group", "left")
-    outcome = materialize(outcome.withColumn("new_id", F.coalesce("kept", issued)))
+    outcome = together(materialize(outcome.withColumn("new_id", F.coalesce("kept", issued))))
 
     renamed = members.join(outcome.select("group", "new_id").distinct(), "group", "left")
     entities = renamed.select(*KEY, F.coalesce("new_id", "group").alias("entity_id"))
@@ -84,7 +91,7 @@ def stored_members(catalog: Catalog, changes: Changes, keys: DataFrame, joined: 
     live = cast(DataFrame, catalog.stored("entities"))
     known = union([live, _retired(catalog, live)]).join(changes.nearby(keys), KEY, "left_semi")
     ids = union([known, joined]).select("entity_id")
-    return materialize(live.join(changes.nearby(ids), "entity_id", "left_semi"))
+    return changes.fetched(live.join(changes.nearby(ids), "entity_id", "left_semi"))
 
 
 def after_update(
@@ -92,10 +99,10 @@ def after_update(
 ) -> dict[str, DataFrame | Patch]:
     """As `after_fit`, for the groups that take the place of the `stored_members`."""
     live, retired = _without_reused(catalog, members, _retired(catalog, groups))
-    entities, events = stable_ids(groups, live, retired.join(changes.stale, KEY, "left_semi"), catalog.run_id)
-    size = min(NEIGHBOURS_EACH * changes.count, catalog.size)
+    returned = live.limit(0) if catalog.stored(RETIRED) is None else changes.rows_of(retired)
+    entities, events = stable_ids(groups, live, returned, catalog.run_id, changes.together)
     return {
-        "entities": Patch(entities, members.select(*KEY), size, replaced=members),
+        "entities": Patch(entities, members.select(*KEY), changes.count, replaced=members),
         EVENTS: Patch(events),
         RETIRED: changes.patch(members.join(groups, KEY, "left_anti")),
     }

@@ -43,22 +43,23 @@ def partners(pairs: DataFrame, keys: DataFrame) -> DataFrame:
 
 
 def linked(
-    entities: DataFrame, matches: DataFrame, answers: DataFrame, run_id: int, is_small: bool = False
+    entities: DataFrame, matches: DataFrame, answers: DataFrame, run_id: int, together: Hint | None = None
 ) -> tuple[DataFrame, DataFrame]:
     """The new `entities` and `matches`. Only entities that an answer touches are regrouped, under provisional ids.
 
-    `is_small` says that these are a night's few rows, which need no broadcast to be joined.
+    A night's few rows are joined `together`. Without that they are the catalog's, and the answers are broadcast.
     """
-    few = (lambda rows: rows) if is_small else F.broadcast
-    entities, matches = materialize(entities), materialize(matches)
-    answers = materialize(with_sides(answers, entities))
+    few, any_size = together or F.broadcast, together or (lambda rows: rows)
+    entities, matches = (any_size(materialize(rows)) for rows in (entities, matches))
+    answers = materialize(with_sides(any_size(answers), entities))
     touched = answers.select(F.explode(F.array("left_entity_id", "right_entity_id")).alias("entity_id"))
-    members = materialize(entities.join(few(touched), "entity_id", "left_semi").withColumn("node", key_hash()))
+    members = entities.join(few(touched), "entity_id", "left_semi").withColumn("node", key_hash())
+    members = any_size(materialize(members))
     groups = map_partitions(_links(members, matches, answers, few).repartition(1), _groups, _GROUPS)
     provisional = F.lower(F.lpad(F.hex(F.xxhash64("group", F.lit(run_id))), 16, "0"))
     regrouped = few(materialize(members.join(groups, "node", "inner").select(*KEY, provisional.alias("entity_id"))))
     entities = entities.join(regrouped, KEY, "left_anti").unionByName(regrouped)
-    return materialize(entities), materialize(_matches(matches, answers, regrouped, few))
+    return any_size(materialize(entities)), any_size(materialize(_matches(matches, answers, regrouped, few, any_size)))
 
 
 def _links(members: DataFrame, matches: DataFrame, answers: DataFrame, few: Hint) -> DataFrame:
@@ -74,7 +75,7 @@ def _groups(batches: Iterator[pa.RecordBatch]) -> Iterator[Columns]:
         yield {"node": nodes, "group": groups}
 
 
-def _matches(matches: DataFrame, answers: DataFrame, regrouped: DataFrame, few: Hint) -> DataFrame:
+def _matches(matches: DataFrame, answers: DataFrame, regrouped: DataFrame, few: Hint, any_size: Hint) -> DataFrame:
     """An answered pair is accepted or gone. Any other is accepted if, and only if, it is in one entity."""
     others = matches.withColumn("pair", _pair()).join(few(answers.select(_pair())), "pair", "left_anti")
     same = rows_with_schema(
@@ -84,7 +85,7 @@ def _matches(matches: DataFrame, answers: DataFrame, regrouped: DataFrame, few: 
         decision=F.lit("accepted"),
         evidence=F.lit(f"{CORRECTION}: the same product"),
     )
-    pairs = others.drop("pair").unionByName(same)
+    pairs = any_size(others.drop("pair").unionByName(same))
     for side in SIDES:
         ends = regrouped.toDF(f"{side}_provider", f"{side}_id", side)
         pairs = pairs.join(ends, [f"{side}_provider", f"{side}_id"], "left")

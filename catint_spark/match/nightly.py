@@ -48,7 +48,7 @@ def match_changes(catalog: Catalog, changes: Changes) -> NightlyMatches:
     records = encoded(changes.fresh, judge.classifier.layout, judge.settings, F.lit(0))
     entries = materialize(records.rows(lambda batch: index_entries(batch, comparison.value.rarity), ENTRY))
     tables: dict[str, DataFrame | Patch] = {
-        INDEX_CHANGES: Patch(stale.join(entries, "id", "left"), stale, changes.count)
+        INDEX_CHANGES: Patch(stale.join(changes.together(entries), "id", "left"), stale, changes.count)
     }
     wanted = Blocks.of(entries).sum(partial(_key_filter, table_bits(16 * changes.count)), or_)
     if wanted is None:
@@ -72,7 +72,12 @@ def match_changes(catalog: Catalog, changes: Changes) -> NightlyMatches:
     ).resolve()
     facts = tally | resolved.counts()
     facts = {name: facts[name] for name in ("pairs", "sketch_pairs", "largest_block", "accepted", "review")}
-    return NightlyMatches(materialize(_fresh_entities(resolved.entities, involved)), resolved.matches, tables, facts)
+    return NightlyMatches(
+        changes.together(materialize(_fresh_entities(changes.together(resolved.entities), changes.together(involved)))),
+        resolved.matches,
+        tables,
+        facts,
+    )
 
 
 def _index(catalog: Catalog, changes: Changes, stale: DataFrame) -> DataFrame:
@@ -104,11 +109,15 @@ def _hits(wanted: np.ndarray, fresh: bool, entries: pa.RecordBatch) -> pa.Record
 
 def _involved(catalog: Catalog, changes: Changes, entities: DataFrame, pairs: DataFrame) -> DataFrame:
     """The fresh products, and with their `stored_id` all members of the entities that they might join."""
-    ends = pairs.select(F.explode(F.array("left", "right")).alias("end"))
+    ends = changes.fetched(pairs).select(F.explode(F.array("left", "right")).alias("end"))
     ends = changes.nearby(ends.join(changes.stale, key_hash() == F.col("end"), "left_anti").distinct())
     touched = entities.join(ends, key_hash() == F.col("end"), "left_semi").select("entity_id")
-    members = entities.join(changes.nearby(touched), "entity_id", "left_semi").join(changes.stale, KEY, "left_anti")
-    stored = catalog.products.join(changes.nearby(members.withColumnRenamed("entity_id", "stored_id")), KEY, "inner")
+    members = changes.fetched(entities.join(changes.nearby(touched), "entity_id", "left_semi"))
+    members = members.join(changes.stale, KEY, "left_anti")
+    # These have not changed, so the stored table has them without tonight's patch.
+    stored = _stored(catalog, "products").join(
+        changes.nearby(members.withColumnRenamed("entity_id", "stored_id")), KEY, "inner"
+    )
     return materialize(stored.unionByName(changes.fresh, allowMissingColumns=True))
 
 

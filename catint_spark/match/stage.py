@@ -8,7 +8,6 @@ from pyspark.sql import functions as F
 from catint_spark.compute.frames import union
 from catint_spark.compute.models import model_table
 from catint_spark.compute.patch import Patch
-from catint_spark.compute.platform import materialize
 from catint_spark.match import entity_ids, nightly
 from catint_spark.match.fields import choose_fields
 from catint_spark.match.keys import ENTRY
@@ -60,15 +59,17 @@ def update(catalog: Catalog, changes: Changes) -> StageResult:
     found, stored = nightly.match_changes(catalog, changes), cast(DataFrame, catalog.stored("matches"))
     concerned = changes.stale if answers is None else changes.stale.union(partners(answers, changes.stale))
     members = entity_ids.stored_members(catalog, changes, concerned, found.entities)
-    groups = members.join(changes.stale, KEY, "left_anti").unionByName(found.entities)
+    groups = changes.together(members.join(changes.stale, KEY, "left_anti").unionByName(found.entities))
     matches, facts = found.matches, found.facts
     if answers is None:
-        replaced = touching(stored, changes.nearby(changes.stale))
+        replaced = changes.fetched(touching(stored.select(*PAIR_KEY), changes.nearby(changes.stale)))
     else:
         # The answers may regroup these entities, which decides their stored pairs anew.
-        replaced = materialize(touching(stored, changes.nearby(groups.select(*KEY).union(changes.stale))).distinct())
+        replaced = changes.fetched(
+            touching(stored, changes.nearby(groups.select(*KEY).union(changes.stale)))
+        ).distinct()
         kept = replaced.join(touching(replaced, changes.stale), PAIR_KEY, "left_anti")
-        groups, matches = linked(groups, kept.unionByName(matches), answers, catalog.run_id, is_small=True)
+        groups, matches = linked(groups, kept.unionByName(matches), answers, catalog.run_id, changes.together)
         counts = _counts(groups, touching(matches, changes.stale).distinct())
         facts = facts | {name: counts[name] for name in ("accepted", "review")}
     tables = entity_ids.after_update(catalog, changes, groups, members) | found.tables

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple, TypeVar
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from catint_spark.compute.frames import broadcast_if_few, union
+from catint_spark.compute.frames import broadcast_if_few, fetched, together_if_few, union
+from catint_spark.compute.patch import Patch
 from catint_spark.compute.platform import materialize
 from catint_spark.pipeline.differences import TRACKED
 from catint_spark.pipeline.draft import Draft
@@ -84,11 +85,23 @@ class Affected:
         if not tables:
             return own
         moved = union(rows.select(*KEY) for table in tables if (rows := self._moved_in(table)) is not None)
-        others = materialize(moved.distinct().join(own.stale, KEY, "left_anti"))
+        size = self.draft.state.size if any(map(self.draft.is_replaced, tables)) else self.diff.count()
+        others = materialize(together_if_few(moved, size).distinct().join(own.stale, KEY, "left_anti"))
         if not (count := others.count()):
             return own
-        rows = materialize(self.draft.require("products").join(broadcast_if_few(others, count), KEY, "left_semi"))
-        return Changes(own.fresh.unionByName(rows), own.stale.union(others), own.count + count)
+        rows, total = materialize(self._current("products", others, KEY, count)), own.count + count
+        fresh, stale = own.fresh.unionByName(rows), own.stale.union(others)
+        return Changes(together_if_few(fresh, total), together_if_few(stale, total), total)
+
+    def _current(self, name: str, wanted: DataFrame, on: list[str], size: int) -> DataFrame:
+        """A table's current rows that join with about `size` wanted ones. A patch is applied to those rows alone."""
+        patch, stored = self.draft.tables.get(name), self.draft.stored(name)
+        source = stored if isinstance(patch, Patch) and stored is not None else self.draft.require(name)
+        rows = fetched(source.join(broadcast_if_few(wanted, size), on, "inner"), size)
+        if not isinstance(patch, Patch) or patch.deleted is None:
+            return rows
+        kept = rows.join(patch.deleted, patch.deleted.columns, "left_anti")
+        return together_if_few(kept.unionByName(patch.rows.join(wanted, on, "inner")), size)
 
     def _entities(self, tables: tuple[str, ...]) -> _Entities:
         draft, is_stale = self.draft, F.max("is_stale").alias("is_stale")
@@ -96,16 +109,16 @@ class Affected:
         keys = [rows.select(*KEY, F.lit(True).alias("is_stale")) for rows in moved.values()]
         if self.diff.rows is not None:
             keys.append(self.diff.rows.select(*KEY, (F.col("change") != OFFER).alias("is_stale")))
-        changed, entities = union(keys), draft.require("entities")
         # A patch's size follows the products that changed. After a refit, any number may have moved.
         size = draft.state.size if any(map(draft.is_replaced, tables)) else self.diff.count()
-        ids = [entities.join(broadcast_if_few(changed, size), KEY, "inner").select("entity_id", "is_stale")]
+        changed = together_if_few(union(keys), size)
+        ids = [self._current("entities", changed, KEY, size).select("entity_id", "is_stale")]
         if "entities" in moved:
             ids.append(moved["entities"].select("old.entity_id", F.lit(True).alias("is_stale")).dropna())
-        touched = materialize(union(ids).groupBy("entity_id").agg(is_stale))
-        members = entities.join(broadcast_if_few(touched, size), "entity_id", "inner")
-        members = members.unionByName(changed, allowMissingColumns=True)
-        members = materialize(members.groupBy(*KEY).agg(F.max("entity_id").alias("entity_id"), is_stale))
+        touched = materialize(together_if_few(union(ids), size).groupBy("entity_id").agg(is_stale))
+        members = self._current("entities", touched, ["entity_id"], size).unionByName(changed, allowMissingColumns=True)
+        members = together_if_few(members, size).groupBy(*KEY).agg(F.max("entity_id").alias("entity_id"), is_stale)
+        members = together_if_few(materialize(members), size)
         count, stale_count = members.agg(F.count("*"), F.count_if("is_stale")).collect()[0]
-        rows = materialize(draft.require("products").join(broadcast_if_few(members, count), KEY, "inner"))
+        rows = together_if_few(materialize(self._current("products", members, KEY, count)), count)
         return _Entities(touched.select("entity_id"), members, rows, count, stale_count)

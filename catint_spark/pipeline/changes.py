@@ -3,7 +3,7 @@
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from catint_spark.compute.frames import union
+from catint_spark.compute.frames import together_if_few, union
 from catint_spark.compute.patch import Patch
 from catint_spark.compute.platform import materialize
 from catint_spark.pipeline.differences import TRACKED
@@ -17,11 +17,16 @@ def record_changes(draft: Draft, diff: ProductDiff) -> None:
         changes = _rows(draft.require("products"), F.lit(ADDED))
         draft.summary.changes = {ADDED: diff.count()}
     elif parts := _parts(draft, diff):
-        changes = materialize(union(parts))
+        changes = materialize(together_if_few(union(parts), _size(draft, diff)))
         draft.summary.changes = dict(sorted(map(tuple, changes.groupBy("change").count().collect())))
     if draft.summary.changes:
         rows = changes.select(F.lit(draft.summary.run_id).cast("long").alias("run_id"), "*")
-        draft.put("changes", Patch(rows))
+        draft.put("changes", Patch(rows, size=sum(draft.summary.changes.values())))
+
+
+def _size(draft: Draft, diff: ProductDiff) -> int:
+    """About how many products have changes."""
+    return draft.state.size if any(map(draft.is_replaced, TRACKED)) else diff.count()
 
 
 def _rows(frame: DataFrame, change: Column, **details: Column) -> DataFrame:
@@ -56,4 +61,7 @@ def _parts(draft: Draft, diff: ProductDiff) -> list[DataFrame]:
     # That a product came or went says it all, apart from the entity that it joined or left.
     came_or_went = diff.rows.where(F.col("change").isin(ADDED, RETIRED, REPLACED)).select(*KEY, F.lit(1).alias("whole"))
     is_news = F.col("whole").isNull() | (F.col("change") == "entity")
-    return [products, union(parts).join(came_or_went, KEY, "left").where(is_news).drop("whole")]
+    return [
+        products,
+        together_if_few(union(parts), _size(draft, diff)).join(came_or_went, KEY, "left").where(is_news).drop("whole"),
+    ]

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from pyspark.sql import Column, DataFrame, Row
 from pyspark.sql import functions as F
 
+from catint_spark.compute.frames import together_if_few
 from catint_spark.compute.platform import materialize
 from catint_spark.feeds import READER_VERSION
 from catint_spark.feeds.headers import field_name
@@ -45,18 +46,18 @@ class NightlyComparison:
         rows: DataFrame | None = None
         counts: dict[str, Row] = {}
         if differences is not None:
-            rows, counts = self._classified(differences, rejects)
+            rows, counts = self._classified(differences, rejects, size)
             if moved := {name for name, row in counts.items() if row.made_up and name in self.known} - self.partial:
                 fields = self.named_fields | self.chosen_fields
                 anew = {name: self.feeds[name].likely_id for name in self.read_anew}
                 differences = product_ids.with_stored_ids(differences, moved, self.without_ids, anew, fields, size)
-                rows, counts = self._classified(differences, rejects)
+                rows, counts = self._classified(differences, rejects, size)
         assumed = (set(self.reworded), set(self.chosen_fields))
         self._judge(rows, counts, after)
         if differences is None or rows is None:
             return ProductDiff()
         if assumed != (self.reworded, self.chosen_fields):
-            rows, counts = self._classified(differences, rejects)
+            rows, counts = self._classified(differences, rejects, size)
         rows = rows.where(~among(self.damaged))
         counts = {name: row for name, row in counts.items() if name not in self.damaged}
         diff = ProductDiff(
@@ -67,7 +68,9 @@ class NightlyComparison:
             self.draft.put("products", as_patch(rows, KEY, written))
         return diff if diff.count() else ProductDiff()
 
-    def _classified(self, differences: DataFrame, rejects: DataFrame | None) -> tuple[DataFrame, dict[str, Row]]:
+    def _classified(
+        self, differences: DataFrame, rejects: DataFrame | None, size: int
+    ) -> tuple[DataFrame, dict[str, Row]]:
         """The rows to write, with their `change`, and each provider's counts."""
         if rejects is not None:
             spared = rejects.select("provider", F.col("product_id").alias("plain")).withColumnRenamed("provider", "by")
@@ -76,7 +79,7 @@ class NightlyComparison:
         change = change_of(self.named_fields | self.chosen_fields, ~among(self.reworded) & is_another_product())
         # Another release's hashes differ for the same values. Such rows are written again, and are no change.
         rows = differences.withColumn("change", change).where(F.col("change").isNotNull() | among(self.read_anew))
-        rows = materialize(rows)
+        rows = together_if_few(materialize(rows), size)
         counts = rows.groupBy("provider").agg(
             *(F.count_if(F.col("change") == kind).alias(kind) for kind in KINDS),
             F.count("*").alias("written"),

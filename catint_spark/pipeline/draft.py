@@ -10,6 +10,7 @@ from threading import RLock
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from catint_spark.compute.frames import ONE_TASK_ROWS, together_if_few
 from catint_spark.compute.patch import Patch
 from catint_spark.compute.platform import materialize, partitions_for, recount_cores
 from catint_spark.pipeline.differences import TRACKED, as_patch, differing, key_of
@@ -51,7 +52,8 @@ class Draft:
             key, stored = key_of(name), self.stored(name)
             assert stored is not None
             columns = [column for column in stored.columns if column not in key]
-            self._differences[name] = materialize(differing(table.replaced_in(stored), table.rows, key, columns))
+            rows = differing(table.replaced_in(stored), together_if_few(table.rows, table.size), key, columns)
+            self._differences[name] = together_if_few(materialize(rows), table.size)
             table = as_patch(self._differences[name], key, table.size)
         elif is_cheap and not isinstance(table, Patch):
             self._current[name] = table
@@ -149,7 +151,6 @@ class Draft:
         """Without a limit on its tasks, a table would get many small files."""
         if not isinstance(table, Patch):
             return table.coalesce(tasks)
-        if self.warehouse.last is None or table.size > self.state.size / 2:
-            return replace(table, rows=table.rows.coalesce(tasks))
-        deleted = None if table.deleted is None else table.deleted.repartition(1)
-        return replace(table, rows=table.rows.repartition(1), deleted=deleted)
+        files = tasks if self.warehouse.last is None or table.size > ONE_TASK_ROWS else 1
+        deleted = None if table.deleted is None else table.deleted.coalesce(files)
+        return replace(table, rows=table.rows.coalesce(files), deleted=deleted)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from catint_spark.compute.frames import broadcast_if_few
+from catint_spark.compute.frames import ONE_TASK_ROWS, broadcast_if_few, together_if_few
 from catint_spark.compute.platform import materialize
 from catint_spark.pipeline.differences import side_by_side
 from catint_spark.products import HASHES, key_hash, with_hashes
@@ -44,8 +44,9 @@ def differing_products(before: DataFrame, after: DataFrame) -> tuple[DataFrame |
     if not (count := ids.count()):
         return None, 0
     ids = broadcast_if_few(ids, count)
-    old, new = (with_hashes(products.join(ids, key_hash() == F.col("id"), "left_semi")) for products in (before, after))
-    return materialize(side_by_side(old, new, KEY, VALUES)), count
+    chosen = (products.join(ids, key_hash() == F.col("id"), "left_semi") for products in (before, after))
+    old, new = (with_hashes(products.repartition(1) if count <= ONE_TASK_ROWS else products) for products in chosen)
+    return together_if_few(materialize(side_by_side(old, new, KEY, VALUES)), count), count
 
 
 def change_of(fields: Collection[str], is_replaced: Column) -> Column:

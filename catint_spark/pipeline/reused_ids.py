@@ -3,6 +3,7 @@
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from catint_spark.compute.frames import broadcast_if_few, fetched
 from catint_spark.compute.patch import Patch
 from catint_spark.compute.platform import materialize
 from catint_spark.pipeline.draft import Draft
@@ -56,7 +57,11 @@ def record_former_products(draft: Draft, diff: ProductDiff) -> None:
     if not leaving and (former is None or not diff.count(ADDED)):
         return
     rows = diff.rows.where(F.col("change").isin(ADDED, RETIRED, REPLACED))
-    rows = rows.withColumn("history", F.lit(None).cast(_HISTORY)) if former is None else rows.join(former, KEY, "left")
+    if former is None:
+        rows = rows.withColumn("history", F.lit(None).cast(_HISTORY))
+    else:
+        known = former.join(broadcast_if_few(rows.select(*KEY), diff.count()), KEY, "left_semi")
+        rows = rows.join(fetched(known, diff.count()), KEY, "left")
     leaver = F.struct(F.lit(draft.summary.run_id).cast("long").alias("run_id"), *_identity(F.col("old")))
     history = F.coalesce("history", F.array().cast(_HISTORY))
     history = F.when(F.col("change") == ADDED, history).otherwise(F.concat(history, F.array(leaver)))

@@ -163,7 +163,9 @@ class Warehouse:
         """A patch becomes the whole table if it is too large for one task, or changes the columns."""
         if not isinstance(table, Patch) or (stored := self.read(name)) is None:
             return table
-        if sorted(table.rows.dtypes) != sorted(stored.dtypes) or table.size > BROADCAST_ROWS:
+        if sorted(table.rows.dtypes) != sorted(stored.dtypes) or (
+            table.deleted is not None and table.size > BROADCAST_ROWS
+        ):
             return table.applied_to(stored)
         return Patch(table.rows.select(*stored.columns), table.deleted, table.size)
 

@@ -65,7 +65,7 @@ def test_nights_of_changes_end_where_a_fresh_load_would(spark, offers, catalog):
         else:
             changes = Changes(products.where(stale), offers.where(stale).select("provider", "product_id"), 150)
             result = stage.update(state, changes)
-        tables.update(applied(result, tables))
+        tables.update(applied(result, tables), products=products)
         return tables["entities"].toPandas()
 
     digit = F.substring("product_id", -1, 1)
