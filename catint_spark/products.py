@@ -47,14 +47,12 @@ def as_products(frame: DataFrame, provider: str = "feed") -> DataFrame:
 
 def with_hashes(products: DataFrame) -> DataFrame:
     """`text_hash` covers the `TEXT_COLUMNS`, and `content_hash` all but the key."""
-
-    def cells(names: list[str]) -> list[Column]:
-        # xxhash64 skips nulls, which would hide a value that moves to the next column.
-        return [F.coalesce(F.col(name).cast("string"), F.lit("")) for name in names]
-
-    others = cells([name for name in PRODUCT.names if name not in (*KEY, *TEXT_COLUMNS, "fields")])
-    hashed = products.select(*PRODUCT.names, F.xxhash64(*cells(TEXT_COLUMNS)).alias("text_hash"))
-    return hashed.withColumn("content_hash", F.xxhash64("text_hash", *others, F.sort_array(F.map_entries("fields"))))
+    # xxhash64 skips nulls, which would hide a value that moves to the next column.
+    cells = {name: f"coalesce(cast({name} as string), '')" for name in PRODUCT.names if name not in (*KEY, "fields")}
+    text_hash = f"xxhash64({', '.join(cells.pop(name) for name in TEXT_COLUMNS)})"
+    content_hash = f"xxhash64(text_hash, {', '.join(cells.values())}, sort_array(map_entries(fields)))"
+    hashed = products.selectExpr(*PRODUCT.names, f"{text_hash} as text_hash")
+    return hashed.selectExpr("*", f"{content_hash} as content_hash")
 
 
 def is_master() -> Column:

@@ -38,14 +38,10 @@ def _answers(differences: DataFrame, columns: dict[str, str]) -> DataFrame:
     """A row for each tracked column that differs."""
     by_attribute = {"attribute": F.col("attribute")} if "attribute" in differences.columns else {}
     pairs = [
-        F.named_struct(
-            *(F.lit("change"), F.lit(change)),
-            *(F.lit("before"), F.col("old")[name].cast("string")),
-            *(F.lit("after"), F.col("new")[name].cast("string")),
-        )
+        f"named_struct('change', '{change}', 'before', string(old.{name}), 'after', string(new.{name}))"
         for change, name in columns.items()
     ]
-    cells = differences.select(*KEY, *by_attribute, F.inline(F.array(*pairs)))
+    cells = differences.selectExpr(*KEY, *by_attribute, f"inline(array({', '.join(pairs)}))")
     differing = cells.where(~F.col("before").eqNullSafe(F.col("after")))
     return _rows(differing, F.col("change"), before=F.col("before"), after=F.col("after"), **by_attribute)
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
 from catint_spark.compute.patch import Patch
 from catint_spark.schema import KEY
@@ -23,16 +22,17 @@ def key_of(table: str) -> list[str]:
 
 def side_by_side(before: DataFrame, after: DataFrame, key: Sequence[str], columns: Sequence[str]) -> DataFrame:
     """A row for each key, with these columns in the structs `old` and `new`. Null stands for no row."""
-    old, new = (rows.select(*key, F.struct(*columns).alias(name)) for rows, name in [(before, "old"), (after, "new")])
+    values = f"struct({', '.join(columns)})"
+    old, new = before.selectExpr(*key, f"{values} as old"), after.selectExpr(*key, f"{values} as new")
     return old.join(new, list(key), "full")
 
 
 def differing(before: DataFrame, after: DataFrame, key: Sequence[str], columns: Sequence[str]) -> DataFrame:
     """As `side_by_side`, for the keys whose rows differ."""
-    return side_by_side(before, after, key, columns).where(~F.col("old").eqNullSafe(F.col("new")))
+    return side_by_side(before, after, key, columns).where("not (old <=> new)")
 
 
 def as_patch(differences: DataFrame, key: Sequence[str], size: int) -> Patch:
     """From rows of `side_by_side` that hold all columns."""
-    rows = differences.where(F.col("new").isNotNull()).select(*key, "new.*")
-    return Patch(rows, differences.where(F.col("old").isNotNull()).select(*key), size)
+    rows = differences.where("new is not null").selectExpr(*key, "new.*")
+    return Patch(rows, differences.where("old is not null").selectExpr(*key), size)

@@ -22,6 +22,7 @@ from catint_spark.settings.config import config_of
 from catint_spark.stage import Catalog
 from catint_spark.warehouse import Warehouse
 from catint_spark.warehouse.runs import Run
+from catint_spark.warehouse.writers import FileLayout
 
 LOGS = ("changes", "entity_changes")  # tables that only grow
 TIDY_EVERY = timedelta(days=7)
@@ -144,7 +145,10 @@ class Draft:
         tables |= {name: table.limit(0) for name in self.dropped if (table := self.stored(name)) is not None}
         sizes = {name: state.products for name, state in self.state.providers.items()}
         largest = sorted(sizes, key=lambda name: -sizes[name])[:MOST_OWN_FILES]
-        versions = self.warehouse.write(tables, [name for name in largest if sizes[name] >= OWN_FILES_FROM * tasks])
+        own_files = [name for name in largest if sizes[name] >= OWN_FILES_FROM * tasks]
+        is_large = any(map(self.is_replaced, [*TRACKED, "products", "golden"]))
+        is_large |= any(table.size > ONE_TASK_ROWS for table in tables.values() if isinstance(table, Patch))
+        versions = self.warehouse.write(tables, FileLayout(own_files, is_small=not is_large))
         return {name: version for name, version in versions.items() if name not in self.dropped}
 
     def _in_files(self, table: DataFrame | Patch, tasks: int) -> DataFrame | Patch:

@@ -8,6 +8,7 @@ import uuid
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 
 from pyspark.sql import DataFrame, SparkSession
@@ -22,7 +23,7 @@ from catint_spark.failures import first_line, storage_failures
 from catint_spark.warehouse.lock import Confirm, hold_lock
 from catint_spark.warehouse.places import locate
 from catint_spark.warehouse.runs import FORMAT, RUN, RUNS, Run
-from catint_spark.warehouse.writers import FILE_RETENTION, PROPERTIES, SIGNATURE, Change, write_tables
+from catint_spark.warehouse.writers import FILE_RETENTION, PROPERTIES, SIGNATURE, Change, FileLayout, write_tables
 
 # Operations that leave the rows as they are.
 _UPKEEP = ("OPTIMIZE", "VACUUM", "SET TBLPROPERTIES", "UNSET TBLPROPERTIES", "CHANGE COLUMN", "COMPUTE STATS")
@@ -101,7 +102,7 @@ class Warehouse:
                     with self.place.as_scratch(["run", uuid.uuid4().hex[:8]]):
                         yield
 
-    def write(self, tables: Mapping[str, DataFrame | Patch], large_providers: Sequence[str] = ()) -> dict[str, int]:
+    def write(self, tables: Mapping[str, DataFrame | Patch], layout: FileLayout | None = None) -> dict[str, int]:
         """Write tables, and undo what an unfinished run wrote to the others. Returns every table's version."""
         versions = self.last.versions if self.last else {}
         with self._threads() as threads:
@@ -110,13 +111,13 @@ class Warehouse:
         changes: dict[str, Change] = dict.fromkeys(stored)
         changes |= {name: self._as_written(name, table) for name, table in tables.items()}
         self._confirm()
-        return write_tables(self.place, changes, stored, large_providers)
+        return write_tables(self.place, changes, stored, layout or FileLayout())
 
     def finish(self, run: Run) -> None:
         """The commit that makes the run count."""
         self._confirm()
         stored = {RUNS: self.place.version(RUNS)} if self.place.exists(RUNS) else {}
-        write_tables(self.place, {RUNS: Patch(run.to_frame(self.spark))}, stored)
+        write_tables(self.place, {RUNS: Patch(run.to_frame(self.spark))}, stored, FileLayout())
         self.last = run
 
     def tidy(self, tables: Iterable[str], compacted: Collection[str], keep_days: int) -> dict[str, str]:
@@ -167,7 +168,9 @@ class Warehouse:
             table.deleted is not None and table.size > BROADCAST_ROWS
         ):
             return table.applied_to(stored)
-        return Patch(table.rows.select(*stored.columns), table.deleted, table.size)
+        return (
+            table if table.rows.columns == stored.columns else replace(table, rows=table.rows.select(*stored.columns))
+        )
 
     def _require_ours(self, table: str) -> None:
         """A table that no finished run names is an unfinished run's, or somebody else's."""

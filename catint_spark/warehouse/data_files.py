@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import parquet
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame, Row, SparkSession
 
 from catint_spark.compute.arrays import BATCH_ROWS, rebatch
 from catint_spark.compute.blocks import Blocks
@@ -45,6 +45,7 @@ class FileWriter:
     spark: SparkSession
     root: Path
     prefix: str  # of the files' names
+    is_small: bool  # there are few rows to write
 
     def write(
         self,
@@ -61,7 +62,7 @@ class FileWriter:
             for (name, is_keys), frame in frames.items()
         ]
         written = defaultdict(list)
-        for row in union(writers).collect() if writers else ():
+        for row in self._in_one_job(writers, self.is_small):
             written[row.table, row.is_keys].append(json.loads(row.add))
         files = {
             name: {file["path"]: file for file in chain(stored[name] if name in patches else (), written[name, False])}
@@ -83,6 +84,12 @@ class FileWriter:
         for file in (self.root / table).glob(f"{self.prefix}*"):
             if file.name not in used:
                 file.unlink()
+
+    def _in_one_job(self, writers: list[DataFrame], is_small: bool) -> list[Row]:
+        """Each task has to load the plans of all tables, which for a night's few rows costs more than writing them."""
+        if not writers:
+            return []
+        return (union(writers).coalesce(cores(self.spark)) if is_small else union(writers)).collect()
 
     def _writer(self, frame: DataFrame, table: str, is_keys: bool, providers: Sequence[str]) -> DataFrame:
         providers = providers if "provider" in frame.columns else ()

@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -25,17 +26,25 @@ PROPERTIES = {
     "delta.logRetentionDuration": "interval 3650 days",
 }
 
+
+class FileLayout(NamedTuple):
+    """What a writer of local files should know of the rows."""
+
+    large_providers: Sequence[str] = ()  # they get files of their own
+    is_small: bool = True
+
+
 # A whole table, a patch of the stored one, or None for the stored one as it is.
 Change = DataFrame | Patch | None
 
 
 def write_tables(
-    place: Place, changes: Mapping[str, Change], stored: Mapping[str, int], large_providers: Sequence[str] = ()
+    place: Place, changes: Mapping[str, Change], stored: Mapping[str, int], layout: FileLayout
 ) -> dict[str, int]:
     """Apply each change to the table's `stored` version, whatever was committed since. Returns the new versions."""
     changes = {name: _plain(change) for name, change in changes.items()}
     changes |= {name: c.rows for name, c in changes.items() if isinstance(c, Patch) and name not in stored}
-    versions = _write_directly(place, changes, stored, large_providers) if isinstance(place, LocalFolder) else {}
+    versions = _write_directly(place, changes, stored, layout) if isinstance(place, LocalFolder) else {}
     others = [name for name in changes if name not in versions]
     with ThreadPoolExecutor(min(cores(place.spark) + 2, 8)) as threads:
         written = threads.map(lambda name: _write_with_spark(place, name, changes[name], stored.get(name)), others)
@@ -63,7 +72,7 @@ def _with_comments(schema: StructType, earlier: StructType | None) -> StructType
 
 
 def _write_directly(
-    place: LocalFolder, changes: Mapping[str, Change], stored: Mapping[str, int], large_providers: Sequence[str]
+    place: LocalFolder, changes: Mapping[str, Change], stored: Mapping[str, int], layout: FileLayout
 ) -> dict[str, int]:
     """Write those tables that are plain, as all are unless a user has turned on some feature of Delta."""
     versions = {name: place.version(name) for name in changes}
@@ -77,9 +86,11 @@ def _write_directly(
             (place.root / name / "_delta_log").mkdir(parents=True, exist_ok=True)
     bases = {name: base for name, (_, base) in states.items() if base}
     new = {name: change for name in states if (change := changes[name]) is not None}
-    writer, used = FileWriter(place.spark, place.root, f"part-{uuid.uuid4().hex[:8]}-"), {}
+    writer, used = FileWriter(place.spark, place.root, f"part-{uuid.uuid4().hex[:8]}-", layout.is_small), {}
     try:
-        files = writer.write(new, {name: list(base.files.values()) for name, base in bases.items()}, large_providers)
+        files = writer.write(
+            new, {name: list(base.files.values()) for name, base in bases.items()}, layout.large_providers
+        )
         for name, (newest, _) in states.items():
             change = new.get(name)
             is_whole = change is not None and not isinstance(change, Patch)

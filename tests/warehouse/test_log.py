@@ -5,7 +5,7 @@ from catint_spark.compute.patch import Patch
 from catint_spark.warehouse import Warehouse, data_files
 from catint_spark.warehouse.log import snapshot
 from catint_spark.warehouse.places import Folder, LocalFolder
-from catint_spark.warehouse.writers import write_tables
+from catint_spark.warehouse.writers import FileLayout, write_tables
 from tests.shop import rows_of
 
 ROW = "provider string, product_id string, tags array<string>, fields map<string,string>, price decimal(18,4)"
@@ -55,24 +55,26 @@ def test_a_patch_spares_other_files_and_comments_outlive_every_write(spark, tmp_
     monkeypatch.setattr(data_files, "SMALL_FILE_BYTES", 0)
     local, folder = LocalFolder(spark, tmp_path), tmp_path / "rows"
     place, name = local if kind is LocalFolder else Folder(spark, str(tmp_path)), local.sql_name("rows")
-    write_tables(local, {"rows": frame(spark, "a 1", "a 2", "b 1", "c 2").coalesce(1)}, {}, ["a", "b"])
+    write_tables(local, {"rows": frame(spark, "a 1", "a 2", "b 1", "c 2").coalesce(1)}, {}, FileLayout(["a", "b"]))
     spark.sql(f"ALTER TABLE {name} ALTER COLUMN price COMMENT 'Gross'")
-    write_tables(local, {"rows": Patch(frame(spark, "b 7"))}, {"rows": 1})  # a run that did not finish
+    write_tables(local, {"rows": Patch(frame(spark, "b 7"))}, {"rows": 1}, FileLayout())  # a run that did not finish
     deleted = frame(spark, "a 1", "c 1", "a 1").select("provider", "product_id")
 
-    versions = write_tables(place, {"rows": Patch(frame(spark, "a 1", "d 1", tag="new"), deleted)}, {"rows": 1})
+    versions = write_tables(
+        place, {"rows": Patch(frame(spark, "a 1", "d 1", tag="new"), deleted)}, {"rows": 1}, FileLayout()
+    )
 
     assert read_by_all(spark, folder) == ["a 1 new", "a 2 old", "b 1 old", "c 2 old", "d 1 new"]
     assert len(snapshot(folder, 0).files.keys() & snapshot(folder, versions["rows"]).files.keys()) == 2
     for whole in (frame(spark, "e 1"), frame(spark, "e 1").selectExpr("*", "1 as more")):
-        versions = write_tables(place, {"rows": whole}, versions)
+        versions = write_tables(place, {"rows": whole}, versions, FileLayout())
         assert read_by_all(spark, folder) == ["e 1 old"]
         assert spark.read.format("delta").load(str(folder)).schema["price"].metadata == {"comment": "Gross"}
 
 
 def test_a_table_with_a_constraint_is_left_to_delta_which_enforces_it(spark, tmp_path):
     place = LocalFolder(spark, tmp_path)
-    write_tables(place, {"rows": frame(spark, "a 1")}, {})
+    write_tables(place, {"rows": frame(spark, "a 1")}, {}, FileLayout())
     spark.sql(f"ALTER TABLE {place.sql_name('rows')} ADD CONSTRAINT known CHECK (provider = 'a')")
     with pytest.raises(Exception, match="CHECK constraint known"):
-        write_tables(place, {"rows": frame(spark, "b 1")}, {"rows": 1})
+        write_tables(place, {"rows": frame(spark, "b 1")}, {"rows": 1}, FileLayout())
