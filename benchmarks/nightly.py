@@ -1,5 +1,7 @@
 """What a night costs beside the first load, and whether many nights drift from a fresh load.
 
+Each provider has a file of its own. After the nights on which all change comes one on which only one provider does.
+
 python -m benchmarks.nightly --products 1000000 --nights 1
 python -m benchmarks.nightly --products 10000 --categories 100 --nights 30 --fresh
 """
@@ -11,14 +13,18 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from benchmarks.generator import Shape, generate, write_csv
-from benchmarks.timing import print_table, timed
+from benchmarks.meter import Cost, measure
+from benchmarks.timing import print_table
 from catint_spark import Pipeline, spark_session
 from catint_spark.pipeline.summary import RunSummary
 from catint_spark.schema import KEY
+
+_AS_TEXT = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(["id", "gtin", "price"], pa.string()))
 
 
 class Nights:
@@ -30,20 +36,34 @@ class Nights:
         pool = pool.take(self.rng.permutation(len(pool)))
         self.live, self.waiting = pool[: shape.products], pool[shape.products :]
 
-    def advance(self) -> None:
+    def advance(self, provider: str | None = None) -> None:
+        """With a `provider`, only its products change."""
         place = self.rng.permutation(len(self.live)) // self.each
+        arriving, self.waiting = self.waiting[: self.each], self.waiting[self.each :]
+        if provider:
+            place = np.where(pc.equal(self.live["provider"], provider), place, -1)
+            arriving = arriving.filter(pc.equal(arriving["provider"], provider))
         title, price = self.live["title"], self.live["price"]
-        live = self.live.drop_columns(["title", "price"])
-        live = live.add_column(
-            2, "title", pc.if_else(place == 0, pc.binary_join_element_wise(title, "new", " "), title)
-        )
-        live = live.add_column(6, "price", pc.if_else(place == 1, pc.add(pc.round(price), 0.5), price))
-        self.live = pa.concat_tables([live.filter(place != 2), self.waiting[: self.each]])
-        self.waiting = self.waiting[self.each :]
+        changed = {
+            "title": pc.if_else(place == 0, pc.binary_join_element_wise(title, "new", " "), title),
+            "price": pc.if_else(place == 1, pc.add(pc.round(price), 0.5), price),
+        }
+        live = pa.table({name: changed.get(name, self.live[name]) for name in self.live.column_names})
+        self.live = pa.concat_tables([live.filter(place != 2), arriving])
+
+    def write(self, folder: Path) -> None:
+        write_csv(self.live, folder)
+        feed = pyarrow.csv.read_csv(folder / "feed.csv", convert_options=_AS_TEXT)
+        (folder / "feeds").mkdir(exist_ok=True)
+        for provider in feed["provider"].unique().to_pylist():
+            rows = feed.filter(pc.equal(feed["provider"], provider)).drop_columns(["provider"])
+            pyarrow.csv.write_csv(rows, folder / "feeds" / f"{provider}.csv")
 
 
-def run(pipeline: Pipeline, folder: Path) -> tuple[RunSummary, float]:
-    return timed(lambda: pipeline.run(folder / "master.csv", folder / "feed.csv"))
+def run(pipeline: Pipeline, folder: Path) -> tuple[RunSummary, Cost]:
+    summaries, feeds = [], sorted((folder / "feeds").iterdir())
+    cost = measure(lambda: summaries.append(pipeline.run(folder / "master.csv", feeds)), folder / "events", True)
+    return summaries[0], cost
 
 
 def quality(pipeline: Pipeline, folder: Path) -> tuple[float, float]:
@@ -76,22 +96,29 @@ def main() -> None:
     parser.add_argument("--fresh", action="store_true", help="compare the last night with a fresh load")
     options = parser.parse_args()
     spark = spark_session(small=options.products <= 50_000)
-    nights = Nights(Shape(options.products, options.categories), options.nights, options.share)
+    nights = Nights(Shape(options.products, options.categories), options.nights + 1, options.share)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        write_csv(generate(Shape(2_000, 20)), folder)
-        run(Pipeline(folder / "warm-up", spark=spark), folder)
+        warm_up = Nights(Shape(2_000, 20), 2, options.share)
+        for _ in range(2):
+            warm_up.write(folder)
+            run(Pipeline(folder / "warm-up", spark=spark), folder)
+            warm_up.advance()
         pipeline, rows = Pipeline(folder / "warehouse", spark=spark), []
-        for night in range(options.nights + 1):
-            if night:
-                nights.advance()
-            write_csv(nights.live, folder)
-            summary, seconds = run(pipeline, folder)
+        scheduler = spark.sparkContext._jsc.sc().dagScheduler()
+        one = min(set(nights.live["provider"].unique().to_pylist()) - {"master"})
+        for night in ["first load", *range(1, options.nights + 1), "one provider"]:
+            if night != "first load":
+                nights.advance(one if night == "one provider" else None)
+            nights.write(folder)
+            jobs = scheduler.nextJobId()
+            summary, cost = run(pipeline, folder)
+            jobs, share = scheduler.nextJobId() - jobs, cost.seconds / rows[0][1] if rows else 1
             refitted = [name for name, stage in summary.stages.items() if stage.action == "refitted"]
             moved = moved_untouched(pipeline.table("changes"), summary.run_id)
-            rows.append([night or "first load", seconds, ", ".join(refitted), moved or ""])
+            rows.append([night, cost.seconds, f"{share:.0%}", jobs, cost.task_mb, ", ".join(refitted), moved or ""])
             print(rows[-1], summary.seconds, flush=True)
-        print_table(["night", "seconds", "refitted", "untouched products that moved"], rows)
+        print_table(["night", "seconds", "share", "jobs", "task MB", "refitted", "untouched products that moved"], rows)
         figures = [["after the last night", *quality(pipeline, folder)]]
         if options.fresh:
             fresh = Pipeline(folder / "fresh", spark=spark)

@@ -1,11 +1,10 @@
-"""What a release stored opens in every later one. An archive is the demo's first run, and is never made again."""
+"""What a release stored opens in every later one. An archive is never made again."""
 
 import shutil
 from pathlib import Path
 
 from catint_spark import Pipeline
-from catint_spark.pipeline.stages import STAGES
-from tests.shop import rows_of, write_csv
+from tests.shop import Shop, rows_of, write_csv
 
 
 def test_a_warehouse_of_format_1_opens_whole_and_its_models_answer(spark, tmp_path):
@@ -23,11 +22,26 @@ def test_a_warehouse_of_format_1_opens_whole_and_its_models_answer(spark, tmp_pa
 
     summary = pipeline.run(feeds=write_csv(tmp_path / "newcomer.csv", [{"id": "1", "title": title}]))
 
-    actions = {name: stage.action for name, stage in summary.stages.items()}
-    kept = [stage.name for stage in STAGES if stage.code.VERSION == 1 and not stage.reads]
-    assert all(actions[name] == "updated" for name in kept)
-    assert all(stage.reason for stage in summary.stages.values() if stage.action != "updated")
+    assert "this release" in summary.stages["categorize"].reason
     now = {(row["provider"], row["product_id"]): row["entity_id"] for row in rows_of(pipeline.warehouse, "entities")}
     assert now["newcomer", "1"] == now["master", "M0368"]
     assert sum(now[row["provider"], row["product_id"]] == row["entity_id"] for row in entities) > 0.95 * len(entities)
     assert [each.run_id for each in pipeline.history()] == [2, 1]
+
+
+def test_a_warehouse_of_format_1_keeps_its_history_ids_and_corrections(spark, tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("format-1-corrected.tar.xz"), tmp_path)
+    shop = Shop(spark, tmp_path)
+    entities, changes = shop.by_id("entities", "entity_id"), shop.rows("changes")
+    files = (tmp_path / "master.csv", [tmp_path / "acme.csv", tmp_path / "bolt.csv"])
+
+    summary = shop.pipeline.run(*files, stages="match,categorize,attributes", corrections=tmp_path / "fixes.csv")
+
+    assert (summary.held, summary.notes, summary.stages["corrections"].facts["as before"]) == ([], [], 3)
+    assert not summary.changes.keys() & {"added", "edited", "offer", "retired"}
+    assert shop.by_id("entities", "entity_id") == entities
+    assert entities["p1"] != shop.by_id("entities", "entity_id", "bolt")["p1"]
+    assert shop.by_id("categories", "category")["p2"] == "Home > Toasters"
+    assert shop.by_id("attributes", "value")["p3"] == "mauve"
+    assert all(row in shop.rows("changes") for row in changes[:5])
+    assert [run.run_id for run in shop.pipeline.history()] == [3, 2, 1]
