@@ -11,6 +11,7 @@ _FULL = re.compile(r"No space left on device|Disk quota exceeded|File too large|
 _GONE = re.compile(
     r"FAILED_READ_FILE\.FILE_NOT_EXIST|DELTA_FILE_NOT_FOUND|SparkFileNotFoundException|VersionNotFoundException"
     r"|DELTA_VERSION_NOT_FOUND|DELTA_TRUNCATED_TRANSACTION_LOG|Not all files from version"
+    r"|TIME_TRAVEL_BEYOND_DELETED_FILE_RETENTION"
 )
 
 

@@ -32,7 +32,8 @@ def with_parts(frame: DataFrame, parts: DataFrame, count: int) -> tuple[DataFram
 
     A broadcast join repeats each partition's first row for every part, and moves no row.
     """
-    numbered = frame.toDF(*(f"c{place}" for place in range(len(frame.columns))))
+    # Without the coalesce, Spark would number a local DataFrame's rows before it splits them among tasks.
+    numbered = frame.toDF(*(f"c{place}" for place in range(len(frame.columns)))).coalesce(2**30)
     is_first = F.monotonically_increasing_id().bitwiseAND(_ROW_IN_PARTITION) == 0
     joined = numbered.withColumn("_first", F.when(is_first, 0).otherwise(1)).join(F.broadcast(parts), "_first", "left")
     cells = (F.when(F.coalesce("_part", F.lit(0)) == 0, F.col(name)).alias(name) for name in numbered.columns)

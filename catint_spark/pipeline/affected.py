@@ -42,7 +42,8 @@ class Affected:
         """Whether anything has changed that the stage reads."""
         if self.diff.count() if stage.reads_offers else self.diff.stale():
             return True
-        return any(self.draft.is_replaced(table) for table in stage.reads)
+        moved = (self._moved_in(table) for table in stage.reads if table in TRACKED)
+        return any(map(self.draft.is_replaced, stage.reads)) or any(rows is not None and rows.count() for rows in moved)
 
     def changes_for(self, stage: Stage) -> Changes:
         tables = tuple(name for name in stage.reads if name in TRACKED and self._moved_in(name) is not None)

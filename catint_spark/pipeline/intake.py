@@ -1,9 +1,12 @@
 """Tonight's feeds against the stored products: what is new, changed, retired or held."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from datetime import datetime
+from functools import reduce
+from operator import or_
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -26,6 +29,13 @@ from catint_spark.products import among, with_hashes
 from catint_spark.schema import KEY, MASTER
 from catint_spark.settings.config import config_of
 from catint_spark.source import FeedReport, Source
+
+
+def _combined(first: FeedReport, second: FeedReport) -> FeedReport:
+    """The report of a provider whose catalog comes in two files."""
+    counts = {name: getattr(first, name) + getattr(second, name) for name in ("rows", "products", "rejected")}
+    providers = {name: count + first.providers.get(name, 0) for name, count in second.providers.items()}
+    return replace(second, providers=providers, **counts)
 
 
 class Intake:
@@ -91,7 +101,12 @@ class Intake:
                 cause = report.error or f"{report.source.label}: none of its {report.rows:,} rows is a product."
                 self._hold(report, list(report.providers) or regulars, cause)
             else:
-                self.feeds |= {name: report for name in report.providers if name not in self.request.retire}
+                for name in report.providers.keys() - self.request.retire:
+                    self.feeds[name] = _combined(self.feeds[name], report) if name in self.feeds else report
+        # Half a catalog would retire the other half.
+        held = {name for feed in self.draft.summary.held for name in feed.providers}
+        self.feeds = {name: report for name, report in self.feeds.items() if name not in held}
+        self.unchanged = {s: feed for s, feed in self.unchanged.items() if not held & set(feed.summary["providers"])}
         for name in self.request.force - self.feeds.keys() - self.known.keys():
             raise UserError(f"--force {name}: there is no such provider.{suggestion(name, self.feeds)}")
         self._require_usable()
@@ -120,9 +135,11 @@ class Intake:
             return incoming, load.rejects
         completed = materialize(complete(incoming.where(among(partial)), self.stored, partial))
         for provider, orphans in completed.where("orphan").groupBy("provider").count().collect():
-            report = self.feeds[provider]
-            counted = replace(report, products=report.products - orphans, rejected=report.rejected + orphans)
-            self.feeds |= dict.fromkeys(report.providers.keys() & self.feeds.keys(), counted)
+            source, report = [(s, report) for s, report in self.reports.items() if provider in report.providers][-1]
+            self.reports[source] = replace(
+                report, products=report.products - orphans, rejected=report.rejected + orphans
+            )
+            self.feeds[provider] = replace(self.feeds[provider], rejected=self.feeds[provider].rejected + orphans)
         rejects = orphan_rejects(completed, {name: self.feeds[name].source.label for name in partial})
         whole = incoming.where(~among(partial)).unionByName(completed.where(~F.col("orphan")).drop("orphan"))
         return whole, load.rejects.unionByName(rejects)
@@ -160,14 +177,17 @@ class Intake:
             size = (
                 (known.products if known else 0) + diff.count(ADDED, provider=name) - diff.count(RETIRED, provider=name)
             )
-            # A list of changes has its own header, which says nothing about the whole feed's.
-            id_column = known.id_column if known else None
-            id_column = id_column if known and name in self._partial_providers() else report.id_column or id_column
             files = [self.fingerprints[source] or "" for source, read in self.reports.items() if name in read.providers]
-            self.known[name] = ProviderState(size, report.source.label, now, id_column, files)
-            # A list of changes leaves the other products as they were read before.
-            self.known[name].reader = known.reader if known and name in self._partial_providers() else READER_VERSION
-            self.known[name].settings = reading_settings(self.config, name, report.source.label)
+            settings = reading_settings(self.config, name, report.source.label)
+            state = ProviderState(size, report.source.label, now, report.id_column, files, READER_VERSION, settings)
+            if known and name in self._partial_providers():
+                # A list of changes has its own header, and leaves the other products as they were read before.
+                state.id_column, state.reader = known.id_column, known.reader
+                if not self.config.get("providers", {}).get(name, {}).get("partial"):
+                    state.settings = known.settings
+            elif known:
+                state.id_column = report.id_column or known.id_column
+            self.known[name] = state
         for name in self._skipped_providers():
             self.known[name].loaded_at = now
         for name in self.request.retire:
@@ -180,9 +200,7 @@ class Intake:
         for source, fingerprint in self.fingerprints.items():
             if source in self.unchanged:
                 summary.feeds.append(replace(FeedSummary(**self.unchanged[source].summary), unchanged=True))
-            elif loaded := [self.feeds[name] for name in self.reports[source].providers if name in self.feeds]:
-                # A list of changes has had its rows for unknown products counted since it was read.
-                report = loaded[0] if loaded[0].source.path == source.path else self.reports[source]
+            elif (report := self.reports.get(source)) and report.providers.keys() & self.feeds.keys():
                 summary.feeds.append(FeedSummary.of(report))
                 if fingerprint:
                     settings = feed_settings(self.config, source, report.providers)
@@ -216,8 +234,13 @@ class Intake:
         draft, stored = self.draft, self.draft.stored("rejects")
         rejects = tonight.where(F.coalesce(among(set(self.feeds)), F.lit(True)) & F.lit(any_tonight))
         if stored is not None and draft.state.rejects_digest:
+            read = {self.known[name].source for name in self.known.keys() & self.feeds.keys()}
+            read |= {report.source.label for report in self.feeds.values()}
+            # A row with no provider goes by its file, which may be one of many in a folder or a glob.
+            starts = [F.col("source").startswith(re.split(r"[*?\[]", label)[0]) for label in sorted(read)]
+            is_read = reduce(or_, starts, F.lit(False))
             kept = ~among(self.feeds.keys() | self.request.retire)
-            rejects = stored.where(F.coalesce(kept, F.lit(not self.feeds))).unionByName(rejects)
+            rejects = stored.where(F.coalesce(kept, ~is_read)).unionByName(rejects)
         digest = ""
         if any_tonight or draft.state.rejects_digest:
             count, mixed = rejects.agg(F.count("*"), F.bit_xor(F.xxhash64(*rejects.columns))).collect()[0]

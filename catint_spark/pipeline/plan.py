@@ -14,15 +14,26 @@ from catint_spark.settings.config import config_of
 _NO_LABELS = "Give the master a category column, or name it with --set providers.master.columns.category=HEADER"
 
 
-def chosen_stages(request: Request, settings: Settings, state: State) -> list[Stage]:
+def _missing_inputs(state: State) -> dict[str, str | None]:
+    """For the stages that need categories, what they lack, if anything."""
     has_master = MASTER in state.providers
     no_labels = (
         f"The master has no categories. {_NO_LABELS}" if has_master else "There is no master. Give --master PATH"
     )
-    missing = {
+    return {
         "categorize": None if state.labelled or state.taxonomy_digest else f"{no_labels}, or give --taxonomy PATH.",
         "evolve": None if state.labelled else f"{no_labels}.",
     }
+
+
+def lapsed_stages(state: State) -> list[Stage]:
+    """Those that have run before, and whose products or categories have all been retired since."""
+    missing = _missing_inputs(state)
+    return [stage for stage in STAGES if stage.name in state.stages and (not state.size or missing.get(stage.name))]
+
+
+def chosen_stages(request: Request, settings: Settings, state: State) -> list[Stage]:
+    missing, has_master = _missing_inputs(state), MASTER in state.providers
     if request.stages is None and has_master and missing["categorize"] and not settings.attributes.columns:
         raise UserError(f"{missing['categorize']} To do without categories, add --stages match,cluster.")
     for name in request.stages or ():

@@ -10,9 +10,10 @@ from pyspark.sql import DataFrame
 
 from catint_spark.compute.platform import materialize
 from catint_spark.featurize import featurize
+from catint_spark.match import entity_ids
 from catint_spark.pipeline import plan
 from catint_spark.pipeline.affected import Affected
-from catint_spark.pipeline.draft import Draft
+from catint_spark.pipeline.draft import LOGS, Draft
 from catint_spark.pipeline.product_diff import ProductDiff
 from catint_spark.pipeline.stages import STAGES, Stage
 from catint_spark.pipeline.summary import Held, StageSummary
@@ -22,6 +23,8 @@ from catint_spark.stage import Catalog, Changes, StageResult
 
 
 def run_stages(draft: Draft, stages: Sequence[Stage], diff: ProductDiff, refit: bool = False) -> None:
+    for stage in plan.lapsed_stages(draft.state):
+        _drop(draft, stage)
     for state in draft.state.stages.values():
         state.changed_products += diff.stale()
         state.changed_labels += diff.stale(MASTER)
@@ -30,6 +33,15 @@ def run_stages(draft: Draft, stages: Sequence[Stage], diff: ProductDiff, refit: 
     for stage in STAGES:
         if stage not in stages and stage.name in draft.state.stages:
             draft.state.stages[stage.name].behind |= runner.affected.concerns(stage)
+
+
+def _drop(draft: Draft, stage: Stage) -> None:
+    """Its tables would otherwise stay, and pass for current. What records the past is kept."""
+    del draft.state.stages[stage.name]
+    past = {*LOGS, entity_ids.RETIRED, "events"}
+    draft.dropped |= {name for name in stage.writes if name not in past and draft.stored(name) is not None}
+    if "entities" in stage.writes and (live := draft.stored("entities")) is not None:
+        draft.put(entity_ids.RETIRED, entity_ids.still_retired(live, draft.stored(entity_ids.RETIRED), None))
 
 
 class _Runner:

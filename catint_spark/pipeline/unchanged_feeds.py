@@ -58,7 +58,8 @@ def fingerprints(spark: SparkSession, sources: Sequence[Source]) -> dict[Source,
 def feed_settings(config: Mapping[str, Any], source: Source, providers: Iterable[str]) -> str:
     """A digest of the settings that reading this feed depends on."""
     sections = [config.get("providers", {}).get(name) for name in sorted({source.stem, *providers})]
-    return _digest([sections, config.get("columns"), config.get("match", {}).get("fields")])
+    named = [config.get("match", {}).get("fields"), config.get("attributes", {}).get("columns")]
+    return _digest([sections, config.get("columns"), named])
 
 
 def unchanged_sources(

@@ -4,6 +4,7 @@ import uuid
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -11,6 +12,7 @@ from pyspark.sql.types import StructField, StructType
 
 from catint_spark.compute.patch import Patch
 from catint_spark.compute.platform import cores
+from catint_spark.failures import files_gone
 from catint_spark.warehouse import log
 from catint_spark.warehouse.data_files import FileWriter
 from catint_spark.warehouse.places import LocalFolder, Place, quoted
@@ -97,6 +99,8 @@ def _write_directly(
             schema = change.schema if is_whole else StructType.fromJson(bases[name].schema)  # type: ignore[union-attr]
             schema = _with_comments(schema, StructType.fromJson(newest.schema) if newest else None)
             used[name] = files[name] if name in new else bases[name].files
+            if not all((place.root / name / unquote(path)).exists() for path in used[name]):
+                raise files_gone(f"version {stored[name]} of {place.root / name}")
             unchanged[name] = log.commit(
                 place.root / name, newest, schema.jsonValue(), used[name], PROPERTIES, SIGNATURE
             )

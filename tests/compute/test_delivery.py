@@ -21,3 +21,10 @@ def test_a_delivered_function_sees_each_partition_whole_and_in_order(spark, monk
 
     assert len(parts["_part"]) > 5
     assert found == [list(range(598, -1, -2)), list(range(1198, 599, -2))]
+
+
+def test_every_task_of_a_local_dataframe_gets_the_function(spark):
+    schema = pa.schema([("id", pa.int64())])
+    parts = from_columns(spark, delivery.as_parts(cloudpickle.dumps(iter)), delivery.PARTS)
+    frame, function = delivery.with_parts(from_columns(spark, {"id": np.arange(9)}, schema), parts, 1)
+    assert sorted(row.id for row in map_partitions(frame, function, schema).collect()) == list(range(9))

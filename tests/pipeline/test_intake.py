@@ -138,3 +138,33 @@ def test_a_setting_without_its_feed_is_named_until_it_applies(shop):
         assert "Did you mean bolt?" in unknown
     assert shop.night({"acme": offers(30)}).notes == [unknown]
     assert set(shop.by_id("products", "currency").values()) == {"CHF"}
+
+
+def test_a_catalog_in_two_files_is_judged_as_one(shop):
+    def night(first, second):
+        files = [write_csv(shop.folder / f"part{n}.csv", rows) for n, rows in enumerate([first, second])]
+        return shop.pipeline.run(feeds=[f"acme={file}" for file in files], stages=[])
+
+    summary = night([{"id": "p0"}, *offers(23, start=1)], offers(6, start=24, brand=""))
+    assert (summary.held, summary.changes, len(shop.rows("rejects"))) == ([], {"edited": 6}, 1)
+
+    with pytest.raises(UserError, match="none of its 6 rows"):
+        night(offers(24), [{"id": row["id"], "title": ""} for row in offers(6, start=24)])
+
+
+def test_a_list_of_changes_does_not_use_up_a_new_setting(shop):
+    shop.pipeline.overrides = {"providers.acme.currency": "CHF"}
+    [note] = shop.night({"acme": [{"id": "p1", "price": "5.00"}]}, partial=True).notes
+    assert "settings for reading acme" in note
+
+
+def test_tables_go_with_the_last_of_their_products_and_ids_come_back(spark, tmp_path):
+    shop = Shop(spark, tmp_path)
+    shop.night({"acme": offers(3)}, "match")
+    entities = shop.by_id("entities", "entity_id")
+
+    shop.night({}, "match", retire=["acme"])
+    assert shop.rows("entities") == shop.rows("golden") == []
+
+    shop.night({"acme": offers(3)}, "match")
+    assert shop.by_id("entities", "entity_id") == entities

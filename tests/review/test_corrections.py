@@ -160,3 +160,26 @@ def test_a_night_under_pair_corrections_moves_only_the_products_that_it_concerns
     assert summary.changes == {"added": 1, "retired": 1, "entity": 2}
     assert {key for key, _ in before.items() ^ after.items()} == {("bolt", "p29"), ("acme", "p30")}
     assert {row["entity_id"]: row["offer_count"] for row in shop.rows("golden")} == Counter(after.values())
+
+
+def test_not_the_same_takes_back_the_category_that_the_match_gave(spark, tmp_path):
+    shop, code = Shop(spark, tmp_path), "4006381333931"
+    master = goods("kettle", category=KETTLES) + goods("toaster", category=TOASTERS)
+    master[0] |= {"title": "steel kettle Brisko", "gtin": code}
+    shop.night(
+        {"master": master, "acme": [{"id": "1", "title": "Brisko steel", "gtin": code}]}, "match,categorize,attributes"
+    )
+    assert shop.by_id("categories", "basis") == {"1": "match"}
+    answer = {
+        "provider": "acme",
+        "product_id": "1",
+        "other_provider": "master",
+        "other_id": master[0]["id"],
+        "same": "no",
+    }
+
+    summary = shop.night({}, "match,categorize", corrections=write_csv(tmp_path / "fixes.csv", [answer]))
+
+    assert summary.stages["categorize"].action == "updated"
+    assert summary.stages["match"].facts["entities"] == len(shop.rows("golden")) == 13
+    assert shop.by_id("categories", "basis") != {"1": "match"}
