@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from catint_spark.errors import UserError
+from catint_spark.feeds.headers import is_about_listing
 from catint_spark.pipeline.request import Request
 from catint_spark.pipeline.stages import NAMES, STAGES, Stage
 from catint_spark.pipeline.state import StageState, State
@@ -72,7 +73,8 @@ def fitted_state(stage: Stage, settings: Settings, state: State) -> StageState:
 def fields_read(settings: Settings, state: State) -> tuple[set[str], set[str]]:
     """The product fields that the settings have some model read, and those that a fit has chosen by itself."""
     named = {name for stage in STAGES for name in stage.fields(settings)}
-    return named, {name for stage in state.stages.values() for name in stage.fields} - named
+    chosen = {name for stage in state.stages.values() for name in stage.fields if not is_about_listing(name)}
+    return named, chosen - named
 
 
 def _is_rebuilt_after(stage: Stage, fitted: Stage) -> bool:
