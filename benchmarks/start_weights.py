@@ -64,9 +64,15 @@ def shops(folder: Path, embedder: Embedder) -> Iterator[Shop]:
     feed, tree = feed[feed.label.isin(paths)], Tree(paths)
     branch = feed.label.str.split(" > ").str[0]
     narrow = {name: feed[branch == name][: PRODUCTS // 5] for name in branch.value_counts().index[:3]}
-    for name, rows in ({"all": feed[:PRODUCTS]} | narrow).items():
+    cuts = [(name, rows, tree) for name, rows in ({"all": feed[:PRODUCTS]} | narrow).items()]
+    # Published taxonomies list their inner nodes too, and a product seldom belongs in a large one.
+    cuts += [(f"{name}, inner nodes", rows, Tree(sorted(tree.paths))) for name, rows, _ in cuts[1:3]]
+    for name, rows, tree in cuts:
         names, vocabulary, products = read_sample(as_sample(rows), tree, "english", embedder)
-        truth, similar = np.searchsorted(paths, rows.label), nearest_in_meaning(products.meaning, products.words)
+        truth, similar = (
+            np.searchsorted(tree.categories, rows.label),
+            nearest_in_meaning(products.meaning, products.words),
+        )
         asked = [row for row, _ in choose(similar, np.ones(len(rows)), max(ANSWERS))]
         for count in [count for count in ANSWERS[: None if name == "all" else 2] if count < len(rows) / 2]:
             labels = np.full(len(rows), NO_LABEL)

@@ -9,10 +9,10 @@ from catint_spark.learn.scores import Ranking, reweighted
 NO_CATEGORY = -1
 MATCH_ODDS = 60.0  # a match names the right category this many times as often as any wrong one
 MATCH_FLOOR = 0.03  # what the text is taken to grant the matched product's category, however little it does
-WRONG_ANSWERS = 8  # a language model's mistakes fall on about this many plausible categories
-SHORTLIST = 32  # categories among which a language model chooses
+WRONG_ANSWERS = 16  # a language model's mistakes fall on about this many plausible categories
+SHORTLIST = 48  # categories among which a language model chooses
 ANSWER_FLOOR = 0.003
-MOST_TRUST = 0.8  # no language model is taken to be right more often
+MOST_TRUST = 0.85  # no language model is taken to be right more often
 CLEARLY_BETTER = 1.5
 FEWEST_LABELS = 20  # with fewer held-out answers, no precision can be promised
 NEVER = 2.0
@@ -58,7 +58,7 @@ def reliability(ranking: Ranking, answers: np.ndarray, choices: int) -> float:
     The lowest value that is still likely, so a few answers are trusted less than many.
     """
     agreement = (ranking.probabilities * (ranking.classes == answers[:, None])).sum(axis=1)
-    chance, values = 1 / min(choices, SHORTLIST), np.linspace(0, MOST_TRUST, 81)
+    chance, values = 1 / min(choices, SHORTLIST), np.linspace(0, MOST_TRUST, 86)
     likelihoods = np.array([np.log(value * agreement + (1 - value) * chance).sum() for value in values])
     return float(values[np.argmax(likelihoods >= likelihoods.max() - 1)])
 

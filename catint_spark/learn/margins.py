@@ -8,6 +8,7 @@ import numpy as np
 from scipy.linalg import cholesky, get_lapack_funcs
 from scipy.sparse import csr_array, csr_matrix, vstack
 
+from catint_spark.compute.arrays import unit_rows
 from catint_spark.learn.examples import NO_LABEL, Examples
 from catint_spark.learn.scores import Postings, select
 
@@ -21,6 +22,7 @@ MAX_WEIGHTS = 4_000_000  # in the whole model
 MAX_GRAM = 1200  # support vectors in one factorization
 FOLDS = 4
 NEAR_MARGIN = 0.2
+NAME_LENGTH, NAME_BIAS = 1.2, -0.9
 
 
 class Margins(NamedTuple):
@@ -140,6 +142,15 @@ def fit_margins(examples: Examples, targets: np.ndarray, classes: np.ndarray) ->
     """Train these classes. `targets` names the column of `examples.labels` for every class of the model."""
     chunks = np.array_split(classes, -(-len(classes) // CLASSES_AT_ONCE))
     return Margins.stack([_fit_chunk(examples, targets, chunk) for chunk in chunks])
+
+
+def name_margins(examples: Examples, width: int, classes: np.ndarray) -> Margins:
+    """For classes whose only examples are names. An SVM would come to much the same, and a taxonomy has thousands."""
+    centres = csr_array(examples.memberships(width)[:, classes].T) @ examples.full
+    bias = np.full(len(classes), NAME_BIAS, np.float32)
+    return Margins(
+        unit_rows(centres, NAME_LENGTH), bias, csr_array((len(classes), len(examples.keys)), dtype=np.float32)
+    )
 
 
 def _fit_chunk(examples: Examples, targets: np.ndarray, classes: np.ndarray) -> Margins:

@@ -15,7 +15,6 @@ from catint_spark.learn.bayes import Counts
 from catint_spark.learn.calibration import class_shift
 from catint_spark.learn.em import Total, run_em
 from catint_spark.learn.examples import NO_LABEL, Examples, row_rates
-from catint_spark.learn.margins import Margins, fit_margins
 from catint_spark.learn.model import Model
 from catint_spark.learn.reading import Reader
 from catint_spark.learn.scorer import BAYES_ALONE, PLACES, WITH_MARGINS, Scorer, Shortlist
@@ -80,9 +79,10 @@ class Training:
         )
 
     def _auto(self) -> tuple[Scorer, list[Verdict]]:
-        study, targets = self.study, self.study.margin_targets
-        shares = np.array_split(np.arange(len(targets)), min(len(targets), 4 * self.workers.count))
-        margins = Margins.stack(self.workers.map(partial(fit_margins, study.margin_examples(), targets), shares))
+        study, workers = self.study, self.workers
+        margins = study.margins(
+            lambda fit, rows: workers.map(fit, np.array_split(rows, min(len(rows), 4 * workers.count)))
+        )
         scorer, labelled = study.supervised(self.counts, margins), len(study.labelled_rows)
         unlabelled = len(study.unlabelled_rows)
         if not 0 < labelled <= min(unlabelled, FEW_LABELS - study.layout.width):

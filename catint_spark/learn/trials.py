@@ -1,7 +1,8 @@
 """Fitting on a sample, with some labels hidden, to see what the unlabelled products and mixtures are worth."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,11 +14,12 @@ from catint_spark.compute.blocks import add_statistics
 from catint_spark.learn.bayes import Bayes, Counts, expected_counts, proportional_strength
 from catint_spark.learn.em import RESPONSIBILITIES, SMALLEST_RESPONSIBILITY, Mixture, component_owners, run_em
 from catint_spark.learn.examples import NO_LABEL, Examples, Layout
-from catint_spark.learn.margins import Margins, fit_margins
+from catint_spark.learn.margins import Margins, fit_margins, name_margins
 from catint_spark.learn.scorer import NO_GROUP, Guesses, Linear, Scorer, Shortlist
 from catint_spark.learn.scores import Ranking, as_matrix, best_columns, select
 
 FOLDS = 5
+FEW_NAMES = 500  # classes with no product that are worth training all the same
 GUIDED_ITERATIONS = 3
 NAME_MARGIN = 0.4  # what a product that reads just like a class's name gains in its margin
 
@@ -64,6 +66,19 @@ class Study:
         examples = Examples.stack([self.sample.take(self.labelled_rows), self.names])
         groups = np.where(examples.labels == NO_LABEL, NO_LABEL, self.groups[examples.labels])
         return examples._replace(labels=np.hstack([examples.labels, groups]), words=csr_array((len(groups), 1)))
+
+    def margins(self, spread: Callable[[Callable[[np.ndarray], Margins], np.ndarray], list[Margins]]) -> Margins:
+        """Of every class and group. `spread` applies a function to those that need training, in parts of its choice."""
+        examples, targets = self.margin_examples(), self.margin_targets
+        is_trained = np.isin(np.arange(len(targets)), examples.labels[: len(self.labelled_rows)])
+        is_trained |= np.count_nonzero(~is_trained) <= FEW_NAMES
+        trained, named = np.flatnonzero(is_trained), np.flatnonzero(~is_trained)
+        parts = spread(partial(fit_margins, examples, targets), trained) if len(trained) else []
+        if not len(named):
+            return Margins.stack(parts)
+        order = np.argsort(np.append(trained, named))
+        weights, bias, leave_out = Margins.stack([*parts, name_margins(examples, len(targets), named)])
+        return Margins(csr_array(weights.tocsr())[order], bias[order], csr_array(leave_out.tocsr())[order])
 
     def supervised(self, labelled: Counts, margins: Margins) -> Scorer:
         padding = csr_array((len(margins.bias) - self.layout.width, len(self.background)), dtype=np.float32)
@@ -113,8 +128,7 @@ class Study:
     def _scorers(self, method: str, options: list[Option]) -> Iterator[Scorer]:
         labelled, targets = self.counts(self.sample), len(self.layout.classes)
         if method == "auto":
-            margins = fit_margins(self.margin_examples(), self.margin_targets, np.arange(len(self.margin_targets)))
-            scorer = self.supervised(labelled, margins)
+            scorer = self.supervised(labelled, self.margins(lambda fit, classes: [fit(classes)]))
             yield from (self.guided(scorer, labelled, np.full(targets, weight)) for weight, _ in options)
             return
         for option in options:

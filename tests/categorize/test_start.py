@@ -105,3 +105,12 @@ def test_a_models_reliability_is_measured_without_labels(right):
     answers = np.where(rng.random(2000) < right, truth, rng.integers(32, size=2000))
     ranking = Ranking(np.tile(np.arange(32), (2000, 1)), probabilities)
     assert reliability(ranking, answers, 32) == pytest.approx(right, abs=0.05)
+
+
+def test_with_words_alone_a_large_taxonomys_names_are_reached_beside_the_labelled(spark):
+    names = [f"Other > Group {number % 30} > Thing{number}x" for number in range(600)]
+    taxonomy = parse_taxonomy("\n".join([TAXONOMY, *(f"{100 + n} - {path}" for n, path in enumerate(names))]), "t")
+    master = frame_of(spark, {"couch": "Furniture > Sofas", "jeans": "Clothing > Trousers"}, 15)
+    feed = spark.createDataFrame([("6", "eco couch"), ("517", "thing417x"), ("5", "mild cheese")], ["id", "title"])
+    rows = Categorizer().fit(master, feed, taxonomy).transform(feed).collect()
+    assert [row.category_id for row in rows] == [row.product_id for row in rows]

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack
 
 from catint_spark.categorize.shelves import NO_SHELF
 from catint_spark.categorize.tree import Tree
@@ -121,6 +121,7 @@ def direct_signals(
         "near all names": COSINE * names.categories @ names.categories.mean(axis=0),
         "below": np.log(names.sizes),
         "has children": names.sizes > 1,
+        "is a department": (names.sizes > 1) & (names.tree.depths == 1),
         "depth": names.tree.depths,
         "answers": np.log1p(answers.shares.sum(axis=0)),
     }
@@ -151,15 +152,18 @@ def catalog_signals(
     names: Names, products: Products, classes: np.ndarray, votes: Votes, neighbours: Neighbours, own: csr_array
 ) -> Signals:
     """What the sample's other products say. `own` is each product's own row of the votes, if it has one."""
-    nodes, rows = csr_array(votes.shares @ names.lineages), np.arange(len(classes))
-    near, own_nodes = csr_array(neighbours.votes(0.15, 0.05) @ nodes), csr_array(own @ names.lineages)
+    # A vote counts for its category alone, and again for each node above it. Were a category to gain from the votes
+    # for those below it, the top of the tree would win.
+    width, rows = len(names.sizes), np.arange(len(classes))
+    nodes, own_nodes = (csr_array(hstack([part, part @ names.lineages], format="csr")) for part in (votes.shares, own))
+    near = csr_array(neighbours.votes(0.15, 0.05) @ nodes)
     counted, totals, signals = own.sum(axis=1)[:, None], nodes.sum(axis=0), {}
     groups = {
         "provider": _group_sums(nodes, votes.sample.providers, products.providers),
         "breadcrumb": _group_sums(nodes, votes.sample.shelves, products.shelves),
     }
     for level, of_category in names.levels.items():
-        at = of_category[classes]
+        at = of_category[classes] + width * (level != "self")
         mine = values_at(own_nodes, rows, at)
         overall = np.maximum(totals[at] - mine, 0) / nodes.shape[0]
         signals[f"{level} neighbours"] = np.log(values_at(near, rows, at) + 0.02)
