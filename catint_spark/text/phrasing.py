@@ -52,7 +52,8 @@ class Phrasing:
         phrase, kept = np.cumsum(opens) - 1, ~(is_break | is_and)
         classes = classes_of(marked.vocabulary, vocabulary)[ids]
         # The bags of "tea bags" and "50 bags" are not the kind that comes in colours.
-        holds = text.among(vocabulary.words("count", "pieces"))[ids] & ~opens
+        holds = text.among(vocabulary.words("count", "pieces", "pack"))[ids] & ~opens
+        holds &= ~is_in(classes, WordClass.PACKAGING)
         classes[holds & np.roll(is_in(classes, WordClass.CONSUMABLES), 1)] = WordClass.CONSUMABLES
         classes[holds & np.roll(text.numbers[ids] > 0, 1)] = WordClass.PACKAGING
         return cls(

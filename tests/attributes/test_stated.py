@@ -28,6 +28,7 @@ def sure(title, **others):
         ("Sunvale Orange Juice 2L", {"quantity": "2 l"}),
         ("Larkmead Green Tea Bags", {}),
         ("Larkmead Black Cherry Jam", {}),
+        ("Larkmead Blue Moor Beer Bottles", {}),
         ("Vino blanco dulce 750 ml", {"quantity": "750 ml"}),
         ("White & Harlow Cordless Drill", {}),
         ("Black and Harlow Toaster White", {"colour": "white"}),
