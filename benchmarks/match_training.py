@@ -205,7 +205,7 @@ def main() -> None:
     parser.add_argument("--shops", type=Path, nargs="*", default=[])
     parser.add_argument("--cache", type=Path, required=True, help="a folder for the files, once they are read")
     parser.add_argument("--weight", nargs="*", default=[], metavar="NAME=NUMBER", help="of a set; 1 by default")
-    parser.add_argument("--leave-out", action="store_true")
+    parser.add_argument("--leave-out", action="store_true", help="print each set's scores when it is not trained on")
     options = parser.parse_args()
     sets = labelled_sets(options.data, options.cache)
     shops = [

@@ -37,9 +37,7 @@ class WordWeights:
         return held.with_values(self.weights[rows_of(self.tokens, held.values)]).sums()
 
 
-def adapt(
-    forest: Forest, levels: np.ndarray, words: Words, same: np.ndarray, weights: np.ndarray
-) -> tuple[Forest, WordWeights]:
+def adapt(forest: Forest, levels: np.ndarray, words: Words, same: np.ndarray) -> tuple[Forest, WordWeights]:
     """The forest with corrected leaves, and the words' weights, from pairs that are known to be the `same` or not."""
     leaves, held = forest.leaves(levels), _differing(words)
     odds = forest.values.take(leaves).sum(axis=1)
@@ -47,7 +45,7 @@ def adapt(
     in_leaves = Ragged.from_lengths(leaves.ravel(), np.full(len(leaves), leaves.shape[1])).counts(forest.values.size)
     overall = csr_array(np.stack([np.full(len(odds), BIAS_SPREAD), SCALE_SPREAD * odds], axis=1).astype(np.float32))
     parts = [overall, LEAF_SPREAD * in_leaves, WORD_SPREAD * held.with_values(token).counts(len(tokens))]
-    steps = _fit(csr_array(hstack(parts, format="csr")), odds, same, weights)
+    steps = _fit(csr_array(hstack(parts, format="csr")), odds, same)
     (bias, scale), by_leaf, by_word = np.split(steps, [2, 2 + forest.values.size])
     values = forest.values * (1 + SCALE_SPREAD * scale) + LEAF_SPREAD * by_leaf.reshape(forest.values.shape)
     values[0] += BIAS_SPREAD * bias
@@ -59,13 +57,13 @@ def _differing(words: Words) -> Ragged:
     return side_by_side([words.left_only, words.right_only, words.swaps])
 
 
-def _fit(features: csr_array, odds: np.ndarray, same: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _fit(features: csr_array, odds: np.ndarray, same: np.ndarray) -> np.ndarray:
     """The most probable coefficients, each with a standard normal prior."""
 
     def loss(steps: np.ndarray) -> tuple[float, np.ndarray]:
         corrected = odds + (features @ steps.astype(np.float32)).astype(float)
-        misfit = weights @ (np.logaddexp(0, corrected) - same * corrected)
-        slope = features.T @ (weights * (expit(corrected) - same)).astype(np.float32)
+        misfit = (np.logaddexp(0, corrected) - same * corrected).sum()
+        slope = features.T @ (expit(corrected) - same).astype(np.float32)
         return misfit + steps @ steps / 2, slope + steps
 
     return minimize(loss, np.zeros(features.shape[1]), jac=True, method="L-BFGS-B", options={"maxiter": MOST_STEPS}).x

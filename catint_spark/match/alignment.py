@@ -15,6 +15,8 @@ from catint_spark.match.columns import TOKEN_BITS, tokens
 from catint_spark.text.words import Tokens
 
 _WORD_BYTES = 24
+_MOST_COMBINED = 16
+_GRADE = r"^\d|^(x*[sl]|m|a{2,4})$"  # a number, or letters that serve as one: the size M, the battery AA
 _SHORTEST_PART = 4  # a shorter word turns up inside others by chance
 
 
@@ -37,12 +39,15 @@ class Aligner:
         self.before = np.where(is_first, 0, np.roll(self.tokens, 1))
         self.after = np.where(np.roll(is_first, -1), 0, np.roll(self.tokens, -1))
         letters = string_bytes(self.vocabulary)
-        self.is_number = pc.match_substring_regex(self.vocabulary, r"^\d").to_numpy(zero_copy_only=False)[self.ids]
+        self.is_number, self.is_grade = (
+            pc.match_substring_regex(self.vocabulary, form).to_numpy(zero_copy_only=False)[self.ids]
+            for form in (r"^\d", _GRADE)
+        )
         self._lengths, self._initials = letters.lengths, letters.values[letters.offsets[:-1]]
         self._strings = self.vocabulary.to_numpy(zero_copy_only=False)
         self._bytes = _fixed(letters, _WORD_BYTES)
         self._squashed = _fixed(string_bytes(pc.replace_substring(records["title"], " ", "")), TEXT_BYTES)
-        places = (self.positions + 1).astype(np.int32), self.tokens.copy(), self.titles.offsets.astype(np.int32)
+        places = (self.positions + 1).astype(np.uint32), self.tokens.copy(), self.titles.offsets.astype(np.int32)
         self._places = csr_array(places, shape=(len(self.titles), 2**TOKEN_BITS))
         self._places.sort_indices()
 
@@ -76,8 +81,7 @@ class Aligner:
 
     def _pair_variants(self, sides: list[Side], open_words: list[Ragged]) -> None:
         """Strike out the words that are spellings of each other: `crm` and `cream`, `selecto` and `select`."""
-        rivals = open_words[1].take(open_words[0].rows())
-        at = [open_words[0].values[rivals.rows()], rivals.values]
+        at = combinations(*open_words)[1:]
         one, other = (self.ids[side.words.values[places]] for side, places in zip(sides, at, strict=True))
         alike = np.flatnonzero(self._initials[one] == self._initials[other])
         alike = alike[self._are_variants(one[alike], other[alike])]
@@ -106,6 +110,13 @@ class Aligner:
         joined = np.char.add(self._bytes[words[twos]], self._bytes[words[twos + 1]])
         twos = twos[np.char.find(self._squashed[within[twos]], joined) >= 0]
         side.left_over[at[twos]] = side.left_over[at[twos + 1]] = False
+
+
+def combinations(left: Ragged, right: Ragged) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The row, and the two values, for each of a row's first values on the left with each on the right."""
+    left, right = (side.filter(side.positions() < _MOST_COMBINED) for side in (left, right))
+    others = right.take(left.rows())
+    return left.rows()[others.rows()], left.values[others.rows()], others.values
 
 
 def _fixed(texts: Ragged, width: int) -> np.ndarray:

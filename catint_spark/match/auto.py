@@ -19,9 +19,10 @@ from catint_spark.match.rarity import UNSEEN_RECORDS, Rarity
 from catint_spark.match.rivals import margins, rival_features
 from catint_spark.match.trees import Forest
 
-ONCE_PENALTY = 0.5
+ONCE_PENALTY = 0.9
 REPEAT_SHARES = (0.18, 0.3)  # with repeats of so many of its records, a provider lists products once; many times
 _ODDS_REACH = 8.0
+_PAIRS_AT_ONCE = 50_000
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,13 @@ class AutoModel:
 
     def log_odds(self, pairs: pa.RecordBatch, sampled: np.ndarray) -> np.ndarray:
         """`sampled` marks the pairs that the model has learned from."""
-        words = Words.of(pairs)
-        return self.forest.log_odds(self.levels(pairs, words, sampled)) + self.word_weights.log_odds(words)
+        odds = np.empty(len(pairs))
+        for start in range(0, len(pairs), _PAIRS_AT_ONCE):
+            part = slice(start, start + _PAIRS_AT_ONCE)
+            words = Words.of(pairs[part])
+            levels = self.levels(pairs[part], words, sampled[part])
+            odds[part] = self.forest.log_odds(levels) + self.word_weights.log_odds(words)
+        return odds
 
     def levels(self, pairs: pa.RecordBatch, words: Words, sampled: np.ndarray) -> np.ndarray:
         """(pairs, FEATURES)"""
@@ -104,9 +110,9 @@ def learn(sample: pa.RecordBatch, share: float, layout: Layout, rarity: Rarity, 
     )
 
 
-def taught(model: AutoModel, pairs: pa.RecordBatch, same: np.ndarray, weights: np.ndarray) -> AutoModel:
+def taught(model: AutoModel, pairs: pa.RecordBatch, same: np.ndarray) -> AutoModel:
     """The model corrected by sampled pairs whose answer is known."""
     words = Words.of(pairs)
     levels = model.levels(pairs, words, np.ones(len(pairs), bool))
-    forest, word_weights = adapt(model.forest, levels, words, same, weights)
+    forest, word_weights = adapt(model.forest, levels, words, same)
     return replace(model, forest=forest, word_weights=word_weights)

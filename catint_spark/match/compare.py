@@ -7,11 +7,11 @@ import pyarrow as pa
 from scipy.sparse import csr_array
 
 from catint_spark.compute.arrays import Ragged
-from catint_spark.match.alignment import Aligner, Side
+from catint_spark.match.alignment import Aligner, Side, combinations
 from catint_spark.match.codes import CodeFinder
 from catint_spark.match.columns import TOKEN_BITS, row_maxima, tokens, values
 from catint_spark.match.conflicts import FLAG, StatedValues
-from catint_spark.match.features import by_side, saturated
+from catint_spark.match.features import HALF_NUMBERS, HALF_WORDS, by_side, saturated
 from catint_spark.match.layout import Layout
 from catint_spark.match.rarity import Rarity
 
@@ -171,12 +171,12 @@ class Comparer:
         first = np.append(aligner.positions[only.values], 0)[only.offsets[:-1]]
         return {
             "words": saturated(side.words.lengths, 8),
-            "left_words": saturated(only.lengths - numbers, 3),
+            "left_words": saturated(only.lengths - numbers, HALF_WORDS),
             "left_weight": saturated(total, 1.5),
             "left_rarest": row_maxima(word_weights),
             "left_share": _ratio(total, self._totals[rows], 1),
             "left_expected": saturated(only.with_values(weights * usage).sums(), 1),
-            "left_numbers": saturated(numbers, 2),
+            "left_numbers": saturated(numbers, HALF_NUMBERS),
             "left_number_rarest": row_maxima(only.with_values(weights * is_number)),
             "left_brand": row_maxima(only.with_values(rarity.brand_share(held))),
             "left_leading": row_maxima(only.with_values(rarity.leading_share(held))),
@@ -187,10 +187,9 @@ class Comparer:
 
     def _swaps(self, left_only: Ragged, right_only: Ragged) -> dict[str, np.ndarray]:
         """Whether each title has another word in the same place: after the same word, or before it."""
-        aligner, rivals = self.aligner, right_only.take(left_only.rows())
-        one, other, pair = left_only.values[rivals.rows()], rivals.values, left_only.rows()[rivals.rows()]
+        aligner, (pair, one, other) = self.aligner, combinations(left_only, right_only)
         swapped = (aligner.before[one] == aligner.before[other]) | (aligner.after[one] == aligner.after[other])
-        numbers = aligner.is_number[one].astype(int) + aligner.is_number[other]
+        numbers = aligner.is_grade[one].astype(int) + aligner.is_grade[other]
         return {
             name: np.bincount(pair[swapped & (numbers == count)], minlength=len(left_only)) > 0
             for name, count in [("word_swapped", 0), ("number_swapped", 2)]

@@ -19,7 +19,7 @@ from catint_spark.text.vocabulary import Vocabulary
 
 # Reasons for two offers to stay apart. Those after `CONFLICTS` cannot be switched off.
 REASONS = (*CONFLICTS, "siblings", "unrelated", "master")
-BIT = {reason: np.uint16(1 << place) for place, reason in enumerate(REASONS)}
+BIT = {reason: np.uint32(1 << place) for place, reason in enumerate(REASONS)}
 # Each mask, with the conflict that a disagreement in it is. Ounces have their own, since conversion is inexact.
 MASKS = {
     "colour": "colour",
@@ -114,13 +114,13 @@ def disagree(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     return (left & ~right != 0) & (right & ~left != 0)
 
 
-def conflict_bits(kinds: Collection[str]) -> np.uint16:
-    return np.uint16(sum(int(BIT[kind]) for kind in set(kinds)))
+def conflict_bits(kinds: Collection[str]) -> np.uint32:
+    return np.uint32(sum(int(BIT[kind]) for kind in set(kinds)))
 
 
 def flag_conflicts(flags: np.ndarray) -> np.ndarray:
     """The conflicts that these `FLAG` bits stand for."""
-    conflicts = np.zeros(len(flags), np.uint16)
+    conflicts = np.zeros(len(flags), np.uint32)
     for name, kind in FLAGS.items():
         conflicts |= BIT[kind] * (flags & FLAG[name] != 0)
     return conflicts
@@ -137,7 +137,7 @@ class StatedValues:
 
     def conflicts(self, left: np.ndarray, right: np.ndarray, same_gtin: np.ndarray) -> np.ndarray:
         """A `BIT` for each kind in which the records plainly disagree. Under one barcode, shades of a colour agree."""
-        found = np.zeros(len(left), np.uint16)
+        found = np.zeros(len(left), np.uint32)
         for name, masks in self.masks.items():
             if name != "imperial" and masks.any():
                 found |= BIT[MASKS[name]] * disagree(masks[left], masks[right])
@@ -150,10 +150,7 @@ class StatedValues:
     def one_sided(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         """A `FLAG` for each thing that only one of the records states."""
         flags, packs, tiers = self.flags[left] ^ self.flags[right], self.masks["pack"], self.masks["tier"]
-        flags[(packs[left] & packs[right] == packs[left]) & (packs[left] != 0)] &= ~(FLAG["multipack"] | FLAG["pieces"])
-        flags[(packs[left] & packs[right] == packs[right]) & (packs[right] != 0)] &= ~(
-            FLAG["multipack"] | FLAG["pieces"]
-        )
+        flags[(packs[left] == packs[right]) & (packs[left] != 0)] &= ~(FLAG["multipack"] | FLAG["pieces"])
         # "Pro" and "Pro Max" both have a tier, and still differ.
         tier = FLAG["tier"] | FLAG["numbered_tier"]
         return flags & ~tier | (self.flags[left] | self.flags[right]) & tier * (tiers[left] != tiers[right])

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from catint_spark.compute.arrays import Ragged
+from catint_spark.match.alignment import combinations
 from catint_spark.match.columns import row_maxima, rows_of, tokens, values
 from catint_spark.match.features import by_side, saturated
 from catint_spark.text.hashing import combine
@@ -36,11 +37,10 @@ class Words(NamedTuple):
     def of(cls, pairs: pa.RecordBatch) -> "Words":
         left, right, shared = (tokens(pairs, name) for name in cls._fields[:3])
         few = left.filter(np.repeat(np.maximum(left.lengths, right.lengths) <= MOST_SWAPPED, left.lengths))
-        others = right.take(few.rows())
-        one, other = few.values[others.rows()], others.values
+        _, one, other = combinations(few, right)
         # Negative, so that no swap is taken for a word.
         swaps = combine(np.minimum(one, other), np.maximum(one, other)).astype(np.int32) | np.int32(-(2**31))
-        return cls(left, right, shared, Ragged(swaps, others.offsets[few.offsets]))
+        return cls(left, right, shared, Ragged.from_lengths(swaps, few.lengths * right.lengths))
 
     def counted(self, as_match: np.ndarray, as_twin: np.ndarray) -> list[np.ndarray]:
         """For each of the four parts, (pairs, COUNTS): what a pair adds to each of its tokens there."""

@@ -15,7 +15,7 @@ _KEPT_APART = {reason: f"the {reason} differs" for reason in REASONS} | {
     "accessory": "only one is an accessory",
     "condition": "only one is second-hand",
     "tier": "the model tier differs",
-    "number": "a number differs",
+    "number": "a number or size differs",
     "siblings": "variants of one parent",
     "unrelated": "the titles have little in common",
     "master": "both are in the master",

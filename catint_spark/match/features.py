@@ -14,6 +14,7 @@ import numpy as np
 from catint_spark.match.trees import MISSING, Forest, as_levels
 
 SIDES = ("vague", "full")
+HALF_WORDS, HALF_NUMBERS = 3, 2  # so many left-over words, or numbers, make their feature 0.5
 
 
 def _both(**signs: int) -> dict[str, int]:

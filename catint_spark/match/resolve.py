@@ -73,7 +73,9 @@ def _scores(pairs: pa.RecordBatch, left: np.ndarray, right: np.ndarray, nodes: i
             left[found], right[found], values(pairs, "right_source")[found], scores[found], nodes
         )
         scores = np.where(survivor[left] == survivor[right], np.maximum(scores, threshold), 0)
-    return np.where(is_apart, CANNOT_LINK, scores)
+    # Two stated values keep whole groups apart. One title's stray word only takes away that pair's vote.
+    is_plain = values(pairs, "apart") & (values(pairs, "conflicts") | BIT["number"] | BIT["unrelated"]) != 0
+    return np.select([is_plain, is_apart], [CANNOT_LINK, 0], scores)
 
 
 def _constraints(nodes: pa.RecordBatch) -> Constraints:

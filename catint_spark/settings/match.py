@@ -7,7 +7,7 @@ from catint_spark.settings.checks import require, require_choices
 
 CONFLICTS = (
     *("colour", "size", "volume", "weight", "capacity", "pack"),
-    *("accessory", "side", "gender", "condition", "tier", "number", "barcode"),
+    *("accessory", "side", "gender", "condition", "tier", "number", "brand", "barcode"),
 )
 
 

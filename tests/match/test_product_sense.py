@@ -1,5 +1,8 @@
 import pytest
 
+from catint_spark.match.columns import values
+from catint_spark.match.conflicts import BIT
+
 BARCODE = "4006381333931"
 
 
@@ -98,6 +101,18 @@ def test_an_offer_without_a_barcode_does_not_join_two_with_different_ones(matche
     assert matched(rows, keep_apart=("size",)).groups == [[0, 1, 2]]
 
 
+def test_brands_are_inferred_from_how_the_catalog_writes_them(matched):
+    kinds = {"a": ("Oakmere", ["Honey", "Rice", "Tea"]), "b": ("VISTEL", ["Salt", "Jam", "Oil"])}
+    rows = [
+        {"provider": provider, "title": f"{brand} {kind}"}
+        for provider, (brand, others) in kinds.items()
+        for kind in ["Stone Ground Plain Wheat Flour 1kg", *others]
+    ]
+    result = matched(rows)
+    assert values(result.judge.judged(result.compared.pairs), "apart").tolist().count(BIT["brand"]) == 1
+    assert len(result.groups) == len(rows)
+
+
 def test_master_products_merge_by_barcode_alone(matched):
     rows = [{"provider": "master", "title": "Acme KT2000 steel kettle"}] * 2
     result = matched(rows)
@@ -126,6 +141,8 @@ def test_evidence_names_the_words_that_differ(matched):
         ("Heinz Tomato Ketchup 500ml", "Heinz Mayonnaise 500ml"),
         ("Oakmere Sliced Peaches in Juice 410g", "OAKMERE Sliced Mangoes in Juice 410 g"),
         ("Oakmere Baby Milk Stage 1 800g", "Oakmere Baby Milk Stage 2 800g"),
+        ("Oakmere Logo Tee M Charcoal", "Oakmere Logo Tee L Charcoal"),
+        ("Oakmere Night Pads 16 pcs", "Oakmere Night Pads Twin Pack 16 pcs"),
     ],
 )
 def test_different_products(matched, titles):
