@@ -27,9 +27,11 @@ def _alphanumeric(texts: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(texts, "[^a-z0-9]+", "")
 
 
-def codes_of(titles: pa.Array, part_numbers: pa.Array) -> Tokens:
-    """Each record's first few codes without punctuation: its part number, then the title's words that look like one."""
-    chunks = Tokens.split(titles)
+def codes_of(chunks: Tokens, part_numbers: pa.Array) -> Tokens:
+    """Each record's first few codes without punctuation: its part number, then the title's words that look like one.
+
+    `chunks` are the titles, split at their spaces.
+    """
     has_digit = pc.match_substring_regex(chunks.vocabulary, r"\d")
     pieces = pc.replace_substring_regex(fold(chunks.vocabulary.filter(has_digit)), r"[,;|()]|/(\w{4})", r" \1")
     blank = pa.repeat(pa.scalar("", chunks.vocabulary.type), len(has_digit))
@@ -50,7 +52,7 @@ def codes_of(titles: pa.Array, part_numbers: pa.Array) -> Tokens:
     ids = encoded.indices.to_numpy()
     first = np.unique(rows << 32 | ids, return_index=True)[1]
     first = first[np.lexsort((first, rows[first]))]
-    codes = Ragged.from_lengths(ids[first], np.bincount(rows[first], minlength=len(titles)))
+    codes = Ragged.from_lengths(ids[first], np.bincount(rows[first], minlength=len(part_numbers)))
     return Tokens(codes.filter(codes.positions() < CODES_KEPT), encoded.dictionary)
 
 
@@ -72,9 +74,11 @@ def squashed(words: Tokens) -> Ragged:
 
 def padded(rows: Ragged, width: int) -> np.ndarray:
     """(rows, width) bytes, cut off or filled with zeros."""
+    lengths = rows.lengths
+    if lengths.max(initial=0) > width:
+        rows, lengths = rows.filter(rows.positions() < width), np.minimum(lengths, width)
     table = np.zeros((len(rows), width), np.uint8)
-    lengths = np.minimum(rows.lengths, width)
-    table[np.arange(width) < lengths[:, None]] = rows.values[Ragged.ranges(rows.offsets[:-1], lengths).values]
+    table[np.arange(width, dtype=np.uint8) < lengths.astype(np.uint8)[:, None]] = rows.values
     return table
 
 

@@ -101,8 +101,12 @@ def _sketches(records: pa.RecordBatch, rarity: Rarity) -> np.ndarray:
     bits = np.zeros((records.num_rows, SKETCH_BITS), bool)
     for name, most in SKETCHED.items():
         held = tokens(records, name)
-        shares = rarity.weights(held.values) ** (1 if most == 1 else 2) * rarity.is_shared(held.values)
-        rounding = (held.values >> (TOKEN_BITS - 8)).astype(np.float32) / 256
-        drawn = Ragged.ranges(held.values.astype(np.int64) << 3, (shares * most + rounding).astype(int))
-        bits[np.repeat(held.rows(), drawn.lengths), mix(drawn.values).view(np.int64) & (SKETCH_BITS - 1)] = True
+        levels = rarity.level(held.values)
+        wanted = (most * rarity.level_weights ** (1 if most == 1 else 2) * rarity.level_is_shared).take(levels)
+        wanted += (held.values >> (TOKEN_BITS - 8)).astype(np.float32) / 256
+        at, starts = np.flatnonzero(wanted >= 1), held.rows() * SKETCH_BITS
+        for draw in range(most):
+            places = mix((held.values[at].astype(np.int64) << 3) + draw).view(np.int64) & (SKETCH_BITS - 1)
+            bits.ravel()[starts[at] + places] = True
+            at = at[wanted[at] >= draw + 2]
     return np.packbits(bits, axis=1)

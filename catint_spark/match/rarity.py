@@ -61,19 +61,26 @@ class Rarity:
 
     def level(self, held: np.ndarray) -> np.ndarray:
         """Grows with the number of records that hold the token."""
-        return self.levels[held & (len(self.levels) - 1)]
+        return self.levels.take(held & (len(self.levels) - 1))
 
     def is_shared(self, held: np.ndarray) -> np.ndarray:
         return self.level(held) > _STEPS
 
     def counts(self, held: np.ndarray) -> np.ndarray:
-        return _COUNTS[self.level(held)]
+        return _COUNTS.take(self.level(held))
 
     def weights(self, held: np.ndarray) -> np.ndarray:
         """Inverse document frequency: 1 for a token of one or two records, and near 0 for one that all hold."""
+        return self.level_weights.take(self.level(held))
+
+    @property
+    def level_is_shared(self) -> np.ndarray:
+        return np.arange(len(_COUNTS)) > _STEPS
+
+    @property
+    def level_weights(self) -> np.ndarray:
         total = self.records + UNSEEN_RECORDS
-        by_level = np.clip(np.log(total / np.maximum(_COUNTS, 2)) / np.log(total / 2), 0.05, 1)
-        return by_level.astype(np.float32)[self.level(held)]
+        return np.clip(np.log(total / np.maximum(_COUNTS, 2)) / np.log(total / 2), 0.05, 1).astype(np.float32)
 
     def usage(self, words: np.ndarray, sources: np.ndarray) -> np.ndarray:
         """How readily each provider writes the word beside it: 1 if as often as the other providers do.

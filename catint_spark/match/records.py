@@ -14,7 +14,7 @@ from catint_spark.match.layout import Layout, states_specs
 from catint_spark.schema import MASTER
 from catint_spark.text.context import Lookup
 from catint_spark.text.hashing import combine, hash_grams, hash_strings
-from catint_spark.text.quantities import marked_words
+from catint_spark.text.quantities import marked_chunks, marked_words
 from catint_spark.text.specs import Specs, find_specs, lengths_of
 from catint_spark.text.words import Tokens, stem, words_of
 
@@ -45,7 +45,8 @@ def encode(batch: pa.RecordBatch, layout: Layout) -> pa.RecordBatch:
     details = {name: field(name) for name in layout.details}
     description = field("description", LONG_TEXT)
     title = field("title", LONG_TEXT) if "title" in layout.fields else _joined([*details.values(), description])
-    title_words, detail_words = marked_words(title), {name: words_of(texts) for name, texts in details.items()}
+    chunks = Tokens.split(title)
+    title_words, detail_words = marked_chunks(chunks), {name: words_of(texts) for name, texts in details.items()}
     specs = find_specs(title_words, layout.vocabulary)
     sets, aligned = _title_columns(specs, layout)
     stems = {name: _stems(_translated(_runs(words), layout), layout.language) for name, words in detail_words.items()}
@@ -53,14 +54,14 @@ def encode(batch: pa.RecordBatch, layout: Layout) -> pa.RecordBatch:
     sets["text"] = side_by_side([sets["words"], sets.pop("figures"), sets["description"], *stems.values()])
     nothing = Ragged.from_lengths(np.zeros(0, np.int32), np.zeros(batch.num_rows, int))
     sets["brand"] = stems.get("brand", nothing)
-    sets["names"] = side_by_side([sets["brand"], _capitalized(title, sets["brand"].lengths == 0, layout.language)])
+    sets["names"] = side_by_side([sets["brand"], _capitalized(chunks, sets["brand"].lengths == 0, layout.language)])
     sets["values"] = side_by_side([nothing, *(_whole(stems[name], layout.fields.index(name)) for name in stems)])
     sets |= {layout.column(name): _grams(words) for name, words in detail_words.items()}
     searched = [detail_words["mpn"], title_words] if "mpn" in details else [title_words]
     return batch_of(
         **{name: batch[name] for name in ("id", "provider", "product_id", "settled")},
         **{name: as_sets(held).to_binary() for name, held in sets.items()},
-        **_code_columns(title, field("mpn"), searched),
+        **_code_columns(chunks, field("mpn"), searched),
         **_labels(batch),
         **aligned,
         **_stated_values(specs, details, layout),
@@ -142,10 +143,9 @@ def _translated(words: Tokens, layout: Layout) -> Tokens:
     return Tokens(words.ids, pc.coalesce(known, words.vocabulary))
 
 
-def _capitalized(titles: pa.Array, wanted: np.ndarray, language: str) -> Ragged:
+def _capitalized(chunks: Tokens, wanted: np.ndarray, language: str) -> Ragged:
     """The words whose capitals stand out in the wanted titles, as the brand's do in `ACME Tea` and `Green tea Acme`."""
-    chunks = Tokens.split(pc.if_else(wanted, titles, None))
-    text = Lookup(chunks)
+    text = Lookup(Tokens(chunks.ids.filter(np.repeat(wanted, chunks.ids.lengths)), chunks.vocabulary))
     upper, initial, lower = (text.matching(form) for form in (r"^[\p{Lu}'&.-]{3,}$", r"^\p{Lu}\p{Ll}", r"^\p{Ll}{4}"))
     is_name = upper[text.ids.values] & text.texts_with(initial | lower)[text.rows]
     is_name |= initial[text.ids.values] & text.texts_with(lower)[text.rows] & (text.ids.positions() > 0)
@@ -154,8 +154,8 @@ def _capitalized(titles: pa.Array, wanted: np.ndarray, language: str) -> Ragged:
     return names.with_values(inverse).expand(_stems(_runs(words_of(chunks.vocabulary.take(distinct))), language))
 
 
-def _code_columns(title: pa.Array, part_number: pa.Array, searched: Sequence[Tokens]) -> dict[str, pa.Array]:
-    found = codes.codes_of(title, part_number)
+def _code_columns(chunks: Tokens, part_number: pa.Array, searched: Sequence[Tokens]) -> dict[str, pa.Array]:
+    found = codes.codes_of(chunks, part_number)
     family_lengths = pc.binary_length(codes.family_of(found.vocabulary)).to_numpy()
     return {
         "spelled_codes": found.ids.to_list(found.vocabulary.take(found.ids.values)),

@@ -116,7 +116,11 @@ def read_quantities(texts: pa.Array, vocabulary: Vocabulary | None = None) -> Qu
 
 def marked_words(texts: pa.Array) -> Tokens:
     """`words_of`, with a mark for each dash, slash or sign that changes what an amount means."""
-    chunks = Tokens.split(texts)
+    return marked_chunks(Tokens.split(texts))
+
+
+def marked_chunks(chunks: Tokens) -> Tokens:
+    """`marked_words` for texts that are split at their spaces already."""
     punctuated = pc.match_substring_regex(chunks.vocabulary, r"\d[-–/]\d|^[-–]$|^[<>≤≥]|[bglBGL]/|\d\+$")
     marked = chunks.vocabulary.filter(punctuated)
     for pattern, replacement in _MARKED.items():

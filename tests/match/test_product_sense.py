@@ -124,8 +124,8 @@ def test_master_products_merge_by_barcode_alone(matched):
 
 def test_evidence_names_the_words_that_differ(matched):
     left, right = "Acme KT2000 steel kettle 2 l, Nordic", "ACME kettle KT-2000 Steel 2000ml Classic"
-    (reason,) = matched(two({"title": left, "price": "40"}, {"title": right, "price": "50"})).reasons
-    assert reason.startswith("same model code; same quantity; title ")
+    (reason,) = matched(two({"title": left, "price": "40"}, {"title": right, "price": "50"}, gtin=BARCODE)).reasons
+    assert reason.startswith("same barcode; same model code; same quantity; title ")
     assert "one price is 20% lower" in reason
     assert reason.endswith(('differ: "nordic" and "classic"', 'differ: "classic" and "nordic"'))
 
