@@ -20,6 +20,10 @@ def own_provider() -> Column:
     return F.when(is_copy(), F.split("product_id", "\x1f")[1]).otherwise(F.col("provider"))
 
 
+def _own_id() -> Column:
+    return F.when(is_copy(), F.split("product_id", "\x1f")[2]).otherwise(F.col("product_id"))
+
+
 def optional(products: DataFrame, name: str, kind: str = "string") -> Column:
     return (F.col(name) if name in products.columns else F.lit(None).cast(kind)).alias(name)
 
@@ -28,7 +32,9 @@ def fingerprint() -> Column:
     """Equal for the variants of one product, for a provider's products with the same text, and for a copy."""
     is_variant = F.col("parent_id") != ""
     texts = [F.when(is_variant, "").otherwise(F.coalesce(name, F.lit(""))) for name in ("title", "description")]
-    return F.xxhash64(own_provider(), breadcrumb(), "parent_id", *texts).alias("fingerprint")
+    # Having no text makes no two products alike.
+    alone = F.when(F.concat_ws("", "parent_id", "title", "description") == "", _own_id())
+    return F.xxhash64(own_provider(), breadcrumb(), "parent_id", *texts, alone).alias("fingerprint")
 
 
 def context(products: DataFrame) -> list[Column]:

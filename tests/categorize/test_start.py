@@ -43,6 +43,7 @@ def test_a_shop_starts_with_a_taxonomy_and_answers_carry(spark, tmp_path, monkey
     feed += [{"id": f"zorbly {n}", "title": f"Zorbly XQ {n}00"} for n in range(8)]
     feed += [{"id": name, "title": f"{name} Regular Fit T Shirt", "parent_id": "tee"} for name in ("Olive", "Blue")]
     feed += [{"id": "declared", "title": "Model 77", "google_product_category": "10", "category": "Sale"}]
+    feed += [{"id": f"bare {n}", "gtin": gtin} for n, gtin in enumerate(["4006381333931", "5901234123457"])]
     first = shop.night({"acme": feed}, "categorize", taxonomy=taxonomy).stages["categorize"]
     ids = shop.by_id("categories", "category_id")
     assert all(ids[f"{kind} {n}"] == wanted for kind, wanted in KINDS.items() for n in range(8))
@@ -56,7 +57,9 @@ def test_a_shop_starts_with_a_taxonomy_and_answers_carry(spark, tmp_path, monkey
     [zorbly] = [question for question in asked if question.product_id.startswith("zorbly")]
     assert zorbly.stands_for == 8
     answer = {"provider": "acme", "product_id": zorbly.product_id, "category": "Tools > Wrenches"}
-    second = shop.night({}, "categorize", corrections=write_csv(tmp_path / "fixes.csv", [answer])).stages["categorize"]
+    fixes = write_csv(tmp_path / "fixes.csv", [answer, answer | {"product_id": "bare 0"}])
+    second = shop.night({}, "categorize", corrections=fixes).stages["categorize"]
+    assert shop.by_id("categories", "decision")["bare 1"] == "review"
     assert second.facts["texts_encoded"] == 0
     assert {shop.by_id("categories", "category_id")[f"zorbly {n}"] for n in range(8)} == {"9"}
 
@@ -78,6 +81,14 @@ def test_beyond_the_budget_the_words_that_the_sample_taught_decide(spark):
     np.testing.assert_allclose(
         ranker.rank(ranker.sample).probabilities, categorizer.model.ranked.probabilities, atol=1e-4
     )
+
+
+@pytest.mark.parametrize("has_label", [True, False])
+def test_one_product_and_one_category(spark, has_label):
+    product = frame_of(spark, {"cheddar": "Cheese"}, 1)
+    given = (product, None) if has_label else (None, product)
+    categorizer = Categorizer(encoder=EncoderSettings(DEFAULT_MODEL)).fit(*given, parse_taxonomy("Cheese", "t"))
+    assert [row.category for row in categorizer.transform(product).collect()] == ["Cheese"]
 
 
 def test_without_the_download_words_alone_are_used(spark, monkeypatch):
