@@ -41,5 +41,6 @@ def context(products: DataFrame) -> list[Column]:
     shelf = F.when(F.trim(breadcrumb()) != "", F.xxhash64(own_provider(), breadcrumb())).otherwise(NO_SHELF)
     # A breadcrumb of one level, such as "Toys", is the shop's own word and names no node on purpose.
     crumb = F.when(breadcrumb().rlike(r">|^\d+$|^gid://"), breadcrumb())
-    declared = F.coalesce(*(F.col("fields")[name] for name in DECLARING_FIELDS), crumb)
-    return [shelf.alias("shelf"), declared.alias("declared"), *(optional(products, name) for name in OPTIONAL)]
+    declared = F.coalesce(*(F.col("fields")[name] for name in DECLARING_FIELDS))
+    named = [shelf.alias("shelf"), declared.alias("declared"), crumb.alias("declared_by_breadcrumb")]
+    return [*named, *(optional(products, name) for name in OPTIONAL)]

@@ -39,7 +39,10 @@ class Predictions(NamedTuple):
         keys, matched = batch["key"].to_numpy(), category_numbers(batch["matched_category"], learned)
         # A person's answer outranks a match.
         matched = np.where((branches == NO_NODE) | tree.is_within(matched, branches), matched, NO_CATEGORY)
-        declared = np.where(branches == NO_NODE, tree.find(batch["declared"]), NO_NODE)
+        declared = tree.find(batch["declared"])
+        if tree.is_published:  # two shops' own paths may be spelled alike and hold other things
+            declared = np.where(declared == NO_NODE, tree.find(batch["declared_by_breadcrumb"]), declared)
+        declared = np.where(branches == NO_NODE, declared, NO_NODE)
         labels = np.full(len(keys), NO_LABEL)
         return Predictions(keys, labels, batch["shelf"].to_numpy(), matched, declared, *ranking, title_words(features))
 

@@ -36,6 +36,7 @@ class Tree:
                 if number == len(self.paths):
                     self.paths.append(path)
         self.numbers = {path_key(known): number for number, known in enumerate(ids) if known} | numbers
+        self.is_published = any(ids)
         self.depths = (self.ancestors != NO_NODE).sum(axis=1)
 
     def lineages(self) -> csr_array:
