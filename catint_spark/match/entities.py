@@ -22,6 +22,7 @@ from catint_spark.match.resolve import is_notable, resolve
 from catint_spark.products import product_schema
 from catint_spark.schema import KEY, PAIR_KEY
 
+RESOLVED_PER_TASK = 1_000_000  # nodes and pairs with their features; more could take a task past 1 GB
 MATCH = pa.schema(
     [
         *((name, pa.string()) for name in PAIR_KEY),
@@ -70,7 +71,7 @@ def find_entities(
         nodes.map(lambda batch: {"nodes": by(batch, "id")}),
         judged.map(lambda batch: {"pairs": by(batch, "left")}),
     ]
-    if rows <= rows_per_task:
+    if rows <= min(rows_per_task, RESOLVED_PER_TASK):
         resolved = Exchange(1).gather(*sources).map(partial(_resolve, judge))
     else:
         edges = materialize(judged.rows(lambda batch: batch.filter(pa.array(is_notable(batch, judge))), EDGE))
