@@ -17,6 +17,12 @@ from pyspark.sql import functions as F
 T = TypeVar("T")
 
 ROWS_PER_PARTITION = 250_000
+# For few rows, planning again after each shuffle, and a job for each small table, cost more than they save.
+STATIC_PLANS = {
+    "spark.sql.adaptive.enabled": "false",
+    "spark.sql.autoBroadcastJoinThreshold": "-1",
+    "spark.sql.broadcastTimeout": "86400",  # a broadcast may be the first to compute a lazy checkpoint
+}
 
 _cores: WeakKeyDictionary[SparkSession, int] = WeakKeyDictionary()
 _materialized: WeakSet[DataFrame] = WeakSet()

@@ -14,6 +14,7 @@ from typing import IO
 
 from pyspark.sql import SparkSession
 
+from catint_spark.compute.platform import STATIC_PLANS
 from catint_spark.engine.jars import cache_folder, delta_jars
 from catint_spark.errors import UserError
 
@@ -48,7 +49,7 @@ def local_settings(jars: list[Path], small: bool) -> dict[str, str]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     # A short job ends before the optimizing compiler and generated code pay for themselves.
     compiler = "-XX:TieredStopAtLevel=1" if small else ""
-    return DELTA | {
+    settings = {
         "spark.master": f"local[{cores}]",
         "spark.app.name": "catint",
         "spark.driver.host": "127.0.0.1",
@@ -66,9 +67,6 @@ def local_settings(jars: list[Path], small: bool) -> dict[str, str]:
         "spark.sql.ui.explainMode": "simple",
         "spark.sql.session.timeZone": "UTC",
         "spark.sql.shuffle.partitions": str(cores if small else 4 * cores),
-        # Planning again after each shuffle, and a job for each small table, cost a short job more than they save.
-        "spark.sql.adaptive.enabled": str(not small).lower(),
-        "spark.sql.autoBroadcastJoinThreshold": "-1" if small else "10m",
         "spark.sql.maxSinglePartitionBytes": str(2**63 - 1),  # its guess at a night's few rows is far too high
         "spark.sql.sources.parallelPartitionDiscovery.threshold": "10000",  # listing local files needs no job
         "spark.memory.fraction": "0.4",  # a row costs less to read back from disk than to walk in each collection
@@ -81,6 +79,7 @@ def local_settings(jars: list[Path], small: bool) -> dict[str, str]:
         "spark.sql.artifact.isolation.enabled": "false",
         "spark.sql.execution.arrow.maxBytesPerBatch": str(8 * 2**20),  # the JVM grows a batch by doubling it
     }
+    return DELTA | settings | (STATIC_PLANS if small else {})
 
 
 def require_java() -> None:

@@ -8,15 +8,19 @@ from typing import Any, cast
 
 from pyspark.sql import DataFrame, SparkSession
 
+from catint_spark.compute.frames import ONE_TASK_ROWS
+from catint_spark.compute.platform import STATIC_PLANS, default_setting, is_one_machine
 from catint_spark.engine import spark_session
 from catint_spark.pipeline.changes import record_changes
 from catint_spark.pipeline.corrections import take_corrections
 from catint_spark.pipeline.draft import Draft
 from catint_spark.pipeline.intake import Intake
-from catint_spark.pipeline.plan import chosen_stages
+from catint_spark.pipeline.plan import chosen_stages, count_drift, refit_reasons
+from catint_spark.pipeline.product_diff import ProductDiff
 from catint_spark.pipeline.request import Request
 from catint_spark.pipeline.rollback import roll_back
 from catint_spark.pipeline.runner import run_stages
+from catint_spark.pipeline.stages import Stage
 from catint_spark.pipeline.summary import RunSummary
 from catint_spark.pipeline.taxonomy import load_taxonomy
 from catint_spark.settings import Settings
@@ -85,7 +89,7 @@ class Pipeline:
 
     def submit(self, request: Request) -> RunSummary:
         warehouse = Warehouse(self.spark, self.warehouse)
-        with warehouse.session():
+        with warehouse.session(), ExitStack() as tuning:
             draft = Draft(warehouse, self._settings(warehouse.last, request.retire), self.progress)
             draft.summary.dry_run = request.dry_run
             with draft.step("load"):
@@ -93,7 +97,12 @@ class Pipeline:
                     load_taxonomy(draft, request.taxonomy)
                 diff = Intake(draft, request).run()
                 take_corrections(draft, request.corrections, diff)
-            run_stages(draft, chosen_stages(request, draft.settings, draft.state), diff, request.refit)
+            count_drift(draft.state, diff)
+            stages = chosen_stages(request, draft.settings, draft.state)
+            if is_one_machine(self.spark) and _is_small_night(draft, stages, diff, request.refit):
+                for key, value in STATIC_PLANS.items():
+                    tuning.enter_context(default_setting(self.spark, key, value))
+            run_stages(draft, stages, diff, request.refit)
             with draft.step("changes"):
                 record_changes(draft, diff)
             return draft.commit()
@@ -124,6 +133,10 @@ class Pipeline:
         # A retired provider's stored path would bring it back the next night.
         providers = {name: provider for name, provider in config.get("providers", {}).items() if name not in retired}
         return build_settings(config | {"providers": providers})
+
+
+def _is_small_night(draft: Draft, stages: list[Stage], diff: ProductDiff, refit: bool) -> bool:
+    return diff.count() <= ONE_TASK_ROWS and not refit_reasons(stages, refit, draft.settings, draft.state)
 
 
 def open_catalog(spark: SparkSession, warehouse: str) -> Catalog:

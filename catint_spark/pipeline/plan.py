@@ -5,6 +5,7 @@ from typing import Any
 
 from catint_spark.errors import UserError
 from catint_spark.feeds.headers import is_about_listing
+from catint_spark.pipeline.product_diff import ProductDiff
 from catint_spark.pipeline.request import Request
 from catint_spark.pipeline.stages import NAMES, STAGES, Stage
 from catint_spark.pipeline.state import StageState, State
@@ -46,6 +47,13 @@ def chosen_stages(request: Request, settings: Settings, state: State) -> list[St
         for stage in STAGES
         if (stage.follows or stage.name) in names and stage.is_enabled(settings) and state.size
     ]
+
+
+def count_drift(state: State, diff: ProductDiff) -> None:
+    """Add tonight's changes to those since each stage's last fit."""
+    for stage in state.stages.values():
+        stage.changed_products += diff.stale()
+        stage.changed_labels += diff.stale(MASTER)
 
 
 def refit_reasons(stages: Sequence[Stage], refit: bool, settings: Settings, state: State) -> dict[str, str]:

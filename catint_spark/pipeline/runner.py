@@ -18,16 +18,12 @@ from catint_spark.pipeline.product_diff import ProductDiff
 from catint_spark.pipeline.stages import STAGES, Stage
 from catint_spark.pipeline.summary import Held, StageSummary
 from catint_spark.review.active import ActiveCorrections
-from catint_spark.schema import MASTER
 from catint_spark.stage import Catalog, Changes, StageResult
 
 
 def run_stages(draft: Draft, stages: Sequence[Stage], diff: ProductDiff, refit: bool = False) -> None:
     for stage in plan.lapsed_stages(draft.state):
         _drop(draft, stage)
-    for state in draft.state.stages.values():
-        state.changed_products += diff.stale()
-        state.changed_labels += diff.stale(MASTER)
     runner = _Runner(draft, diff, plan.refit_reasons(stages, refit, draft.settings, draft.state))
     runner.run(stages)
     for stage in STAGES:
