@@ -15,7 +15,7 @@ OTHER_OFFERS = 3
 
 
 def pair_questions(results: Results, offers: DataFrame, limit: int) -> list[Question]:
-    """The decisions that are likeliest to be wrong, merges among them. Those answers also teach the matcher most."""
+    """The decisions that are most in doubt, merges among them. Those answers also teach the matcher most."""
     if (matches := results.table("matches")) is None:
         return []
     offers = offers.select(*KEY, "title", "price", "entity_id", "wanted")
@@ -23,7 +23,9 @@ def pair_questions(results: Results, offers: DataFrame, limit: int) -> list[Ques
     pairs = with_sides(matches, offers).where("left_wanted or right_wanted")
     shown = [f"{side}_{name}" for side in SIDES for name in ("provider", "id", "title", "price", "entity_id")]
     is_merged = F.col("decision") == "accepted"
-    doubt = F.when(is_merged, 1 - F.col("score")).otherwise(F.col("score")).alias("doubt")
+    # A rule that holds back a likely match needs a person. A likely pair that lost to a better one seldom does.
+    is_held_back = F.col("evidence").contains("kept apart")
+    doubt = F.least("score", F.when(is_held_back, 0.5).otherwise(1 - F.col("score"))).alias("doubt")
     # One answer settles all the pairs between two entities. Within one, the weakest link stands for it.
     groups = pairs.groupBy(between).agg(
         F.max(F.struct(doubt, "score", "decision", *shown, "evidence")).alias("best"),
@@ -35,7 +37,7 @@ def pair_questions(results: Results, offers: DataFrame, limit: int) -> list[Ques
         apart = corrections.where((F.col("kind") == PAIR) & (F.col("answer") == NO))
         apart = apart.select(*KEY, "other_provider", "other_id").toDF(*PAIR_KEY)
         groups = groups.join(with_sides(apart, offers).select(between), "between", "left_anti")
-    ranked = groups.orderBy(F.desc(F.col("mean_doubt") * F.sqrt("pairs")), "between").limit(limit)
+    ranked = groups.orderBy(F.desc("mean_doubt"), F.desc("pairs"), "between").limit(limit)
     rows = ranked.select("best.*", "pairs").collect()
     members = _members(offers, {row[f"{side}_entity_id"] for row in rows for side in SIDES})
     return [

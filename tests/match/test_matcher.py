@@ -98,7 +98,9 @@ def test_a_placeholder_barcode_is_counted_exactly_at_night_and_remembered(spark)
     for night, rows in enumerate([stored, stored + fresh]):
         state = Catalog(spark, Settings(), products(rows), len(rows), 0, {}, tables.get, tables.get, 1 + night)
         changes = Changes(products(fresh), products(fresh).select("provider", "product_id"), len(fresh))
-        tables.update(applied(stage.update(state, changes) if night else stage.fit(state), tables))
+        tables.update(
+            applied(stage.update(state, changes) if night else stage.fit(state), tables), products=state.products
+        )
     entities = tables["entities"].toPandas()
     assert entities[entities.entity_id.duplicated(keep=False)].product_id.tolist() == ["hose", "hose"]
 

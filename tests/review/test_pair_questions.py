@@ -5,7 +5,7 @@ from pyspark.sql import functions as F
 from catint_spark.review.pair_questions import pair_questions
 
 
-def test_the_likeliest_mistakes_come_first_with_the_entities_other_offers(spark):
+def test_the_most_doubtful_decisions_come_first_with_the_entities_other_offers(spark):
     offers = [
         *((provider, "kettle", "kettles") for provider in "abc"),
         ("d", "kettle", "another kettle"),
@@ -16,7 +16,7 @@ def test_the_likeliest_mistakes_come_first_with_the_entities_other_offers(spark)
         ("a", "kettle", "b", "kettle", 0.99, "accepted"),
         ("a", "kettle", "c", "kettle", 0.98, "accepted"),
         ("a", "kettle", "d", "kettle", 0.48, "review"),
-        ("b", "kettle", "d", "kettle", 0.4, "review"),
+        ("b", "kettle", "d", "kettle", 0.46, "review"),
         ("a", "lamp", "b", "lamp", 0.55, "accepted"),
         ("a", "vase", "b", "vase", 0.97, "accepted"),
         ("a", "hose", "b", "hose", 0.31, "review"),
