@@ -48,7 +48,12 @@ def test_a_shop_starts_with_a_taxonomy_and_answers_carry(spark, tmp_path, monkey
     ids = shop.by_id("categories", "category_id")
     assert all(ids[f"{kind} {n}"] == wanted for kind, wanted in KINDS.items() for n in range(8))
     assert (ids["Olive"], ids["Blue"], ids["declared"]) == ("1", "1", "10")
-    assert shop.by_id("categories", "safe_category")["couch 0"].startswith("Furniture")
+    safe = {name: path for name, path in shop.by_id("categories", "safe_category").items() if path}
+    departments = {"couch": "Furniture", "cheddar": "Food"} | dict.fromkeys(
+        ["jeans", "sneakers", "Olive", "Blue"], "Clothing"
+    )
+    assert all(path.split(" > ")[0] == departments.get(name.split()[0]) for name, path in safe.items())
+    assert len(safe) >= 20
     assert shop.by_id("categories", "decision")["zorbly 0"] == "review"
     assert first.facts["texts_encoded"] > len(TAXONOMY.splitlines())
 
