@@ -101,7 +101,7 @@ UNTRAINED = Forests(*[Forest.empty()] * 4)
 
 def matrix(group: Mapping[str, int], features: Mapping[str, np.ndarray]) -> np.ndarray:
     """(pairs, group): the levels of a group's features."""
-    return as_levels(np.stack([features[name] for name in group], dtype=np.float32)).T.copy()
+    return as_levels(np.array([features[name] for name in group], np.float32)).T.copy()
 
 
 def column(levels: np.ndarray, name: str) -> np.ndarray:
