@@ -59,7 +59,7 @@ class Titles:
         """Only the titles that have a value are searched."""
         has_value = values.is_valid().to_numpy(zero_copy_only=False)
         found = np.zeros(len(values), bool)
-        found[has_value] = pc.match_substring_regex(self.texts.filter(has_value), pattern, ignore_case=True)
+        found[has_value] = pc.match_substring_regex(self.texts.filter(pa.array(has_value)), pattern, ignore_case=True)
         return found
 
     def _size(self, values: pa.Array) -> Situations:

@@ -55,7 +55,7 @@ def new_categories(
         is_sure = is_free & (as_head[[place]].toarray()[0] > 0)
         if (sure := int(is_sure.sum())) < min_size:
             continue
-        guessed = batch["guess"].filter(is_sure)
+        guessed = batch["guess"].filter(pa.array(is_sure))
         [(usual, count)] = Counter(guessed.to_pylist()).most_common(1)
         if 2 * count > sure and names.is_within(name, usual or ""):
             continue

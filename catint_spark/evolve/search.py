@@ -73,7 +73,7 @@ class Search:
         rows = _joined(novel, collect(categories.where(_is_among(novel["draw"])).select(*columns).dropna()))
         misfit = rows["novelty"].to_numpy() + DOUBT_WEIGHT * (USUAL_CONFIDENCE - rows["confidence"].to_numpy())
         batch = pa.RecordBatch.from_arrays([*rows.columns, misfit], [*rows.schema.names, "misfit"])
-        if (batch := batch.filter(misfit > CANDIDATE_MISFIT)).num_rows >= self.settings.min_size:
+        if (batch := batch.filter(pa.array(misfit > CANDIDATE_MISFIT))).num_rows >= self.settings.min_size:
             features = Features(batch, self.language, self.vocabulary)
             yield from new_categories(features, self.census, self.settings.min_size, clustering)
 

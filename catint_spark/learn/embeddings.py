@@ -82,7 +82,7 @@ class Embedder:
         kept = self.vectors
         rows = pc.index_in(hash_strings(texts), pa.array(kept.hashes)).fill_null(-1).to_numpy()
         # A quantized network's vectors vary a little with their batch, so batches must follow from the texts alone.
-        missing = sorted(texts.filter(rows < 0).to_pylist(), key=lambda text: (len(text), text))
+        missing = sorted(texts.filter(pa.array(rows < 0)).to_pylist(), key=lambda text: (len(text), text))
         if not missing:
             return
         parts = [missing[start : start + TEXTS_PER_TASK] for start in range(0, len(missing), TEXTS_PER_TASK)]
