@@ -38,15 +38,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    require_pyspark()
-    from catint_spark.pipeline import Pipeline
-    from catint_spark.pipeline.request import Request
-
     settings = settings_from(options) if options.config else None
     overrides = parse_assignments(options.set)
     if options.events:
         is_local = Path(options.events).exists()  # later runs remember the path, wherever they start
         overrides["attributes.events"] = str(Path(options.events).resolve()) if is_local else options.events
+    require_pyspark()
+    from catint_spark.pipeline import Pipeline
+    from catint_spark.pipeline.request import Request
+
     request = Request.of(
         master=options.master,
         feeds=options.feed,
