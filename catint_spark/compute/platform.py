@@ -21,6 +21,7 @@ ROWS_PER_PARTITION = 250_000
 STATIC_PLANS = {
     "spark.sql.adaptive.enabled": "false",
     "spark.sql.autoBroadcastJoinThreshold": "-1",
+    "spark.sql.constraintPropagation.enabled": "false",
     "spark.sql.broadcastTimeout": "86400",  # a broadcast may be the first to compute a lazy checkpoint
 }
 

@@ -66,7 +66,7 @@ def record_former_products(draft: Draft, diff: ProductDiff) -> None:
     history = F.coalesce("history", F.array().cast(_HISTORY))
     history = F.when(F.col("change") == ADDED, history).otherwise(F.concat(history, F.array(leaver)))
     rows = rows.select(*KEY, "change", F.struct(*_identity(F.col("new"))).alias("now"), history.alias("history"))
-    rows = materialize(rows.where(F.size("history") > 0))
+    rows = materialize(rows).where(F.size("history") > 0)
     if leaving:
         left = rows.where(F.col("change") != ADDED)
         draft.put(FORMER, Patch(left.select(*KEY, "history"), left.select(*KEY), leaving))

@@ -56,7 +56,7 @@ def _product_diff(draft: Draft) -> ProductDiff:
         return ProductDiff()
     named, chosen = plan.fields_read(draft.settings, draft.state)
     rows = differences.withColumn("change", change_of(named | chosen, is_another_product()))
-    rows = materialize(rows.where(F.col("change").isNotNull()))
+    rows = materialize(rows).where(F.col("change").isNotNull())
     return ProductDiff(rows, {"": Counter(dict(map(tuple, rows.groupBy("change").count().collect())))})
 
 
