@@ -78,7 +78,6 @@ class NightlyComparison:
             differences = differences.join(spared, is_spared & F.col("new").isNull(), "left_anti")
         change = change_of(self.named_fields | self.chosen_fields, ~among(self.reworded) & is_another_product())
         # Another release's hashes differ for the same values. Such rows are written again, and are no change.
-        # Filtered after the checkpoint, which would otherwise keep the whole expression as a constraint for planning.
         rows = together_if_few(materialize(differences.withColumn("change", change)), size)
         rows = rows.where(F.col("change").isNotNull() | among(self.read_anew))
         counts = rows.groupBy("provider").agg(

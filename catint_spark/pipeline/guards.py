@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pyspark.sql import Column, DataFrame, Row
 from pyspark.sql import functions as F
 
+from catint_spark.compute.platform import materialize
 from catint_spark.errors import UserError
 from catint_spark.feeds.headers import is_about_listing, is_cost
 from catint_spark.source import FeedReport
@@ -91,7 +92,8 @@ def compare_columns(rows: DataFrame, is_unrelated: Column) -> dict[str, dict[str
     )
     zipped = F.map_zip_with("olds", "news", lambda _, was, now: F.struct(was.alias("was"), now.alias("now")))
     differing = F.map_filter(zipped, lambda _, cell: ~cell["was"].eqNullSafe(cell["now"]))
-    cells = both.select("*", F.explode(differing).alias("column", "cell")).select("*", "cell.*")
+    # Without these two checkpoints, Spark would derive constraints from the expressions for half a minute.
+    cells = materialize(both).select("*", F.explode(differing).alias("column", "cell")).select("*", "cell.*")
     cells = cells.withColumn("origin", F.when(F.col("was").isNotNull(), _origin()))
     is_swap = _number(F.col("news")[F.col("origin")]) == _number(F.col("was"))
     cells = cells.select(
@@ -100,6 +102,7 @@ def compare_columns(rows: DataFrame, is_unrelated: Column) -> dict[str, dict[str
         ((F.col("column") == "price") & is_swap).alias("swapped"),
         *(F.when(F.col(name).isNotNull(), F.xxhash64(F.lower(name))).alias(name) for name in ("was", "now")),
     )
+    cells = materialize(cells)
     others = cells.where(F.col("column").isin(*_IDENTIFYING)).select("provider", "column", F.col("was").alias("now"))
     cells = cells.join(others.distinct().withColumn("taken", F.lit(True)), ["provider", "column", "now"], "left")
     is_changed = F.col("was").isNotNull() & F.col("now").isNotNull()

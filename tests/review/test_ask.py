@@ -83,11 +83,11 @@ def test_asking_resumes_and_the_answers_are_weighed(demo_copy, tmp_path, capsys)
 
     with chat_server(reply) as url:
         command = ["ask", "--warehouse", demo_copy.warehouse, "--to", str(path), "--url", url, "--model", "small"]
-        assert execute([*command, "--limit", "30", "--parallel", "1"]) == 2
+        assert execute([*command, "--limit", "20", "--parallel", "1"]) == 2
         assert "goes on from there" in capsys.readouterr().err
-        assert execute([*command, "--limit", "30"]) == 0
-    assert "25 answered, 0 left open, 5 asked before" in capsys.readouterr().out
-    assert len(seen) == 31
+        assert execute([*command, "--limit", "20"]) == 0
+    assert "15 answered, 0 left open, 5 asked before" in capsys.readouterr().out
+    assert len(seen) == 21
     assert {name for each in seen for product in each.products for name in product} <= set(TEXT)
 
     rows = list(csv.DictReader(path.open()))

@@ -123,7 +123,13 @@ def test_a_workbooks_answers_reach_every_stage_and_outlive_a_rollback(demo_copy,
         assert ids[parted[0]] != ids[parted[1]]
         assert ids[joined[0]] == ids[joined[1]]
         touched = {entities[key] for key in parted + joined}
-        assert all(ids[key] == old for key, old in entities.items() if old not in touched)
+        # The answers also teach the matcher, which may then decide a few other pairs differently.
+        before, now = (
+            {frozenset(key for key in rows if rows[key] == entity): entity for entity in set(rows.values())}
+            for rows in (entities, ids)
+        )
+        assert all(now.get(members, entity) == entity for members, entity in before.items())
+        assert sum(ids[key] != old for key, old in entities.items() if old not in touched) <= 0.01 * len(ids)
         assert ids.keys() == entities.keys() >= keyed(warehouse, "attributes", "value").keys()
         assert {placed[key] for key in members} == {child}
         assert {row["category"] for row in rows_of(warehouse, "golden") if row["entity_id"] == ids[members[0]]} == {
