@@ -71,7 +71,11 @@ def map_partitions(
     spark = frame.sparkSession
     if is_remote_session(spark) and len(pickled := cloudpickle.dumps(function)) > CLOSURE_BYTES:
         parts = delivery.as_parts(pickled)
-        frame, function = delivery.with_parts(frame, from_columns(spark, parts, delivery.PARTS), len(parts["_part"]))
+        count = len(parts["_part"])
+        # Each part is uploaded and materialized alone, or the server would hold all of them once for each plan.
+        each = ({name: column[place : place + 1] for name, column in parts.items()} for place in range(count))
+        uploaded = union(materialize(from_columns(spark, part, delivery.PARTS), now=True) for part in each)
+        frame, function = delivery.with_parts(frame, uploaded, count)
 
     def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for columns in function(iter(batches)):
