@@ -15,7 +15,8 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 PART_BYTES = 16 * 2**20
-PARTS = pa.schema([("_first", pa.int32()), ("_part", pa.int32()), ("_bytes", pa.binary())])
+# `_first` is text, since Spark keeps a broadcast with a whole number as its key in one array, which it doubles.
+PARTS = pa.schema([("_first", pa.string()), ("_part", pa.int32()), ("_bytes", pa.binary())])
 _ROW_IN_PARTITION = 2**33 - 1  # the bits of `monotonically_increasing_id` that count a partition's rows
 
 BatchFunction = Callable[[Iterator[pa.RecordBatch]], Iterable[Any]]
@@ -24,7 +25,7 @@ BatchFunction = Callable[[Iterator[pa.RecordBatch]], Iterable[Any]]
 def as_parts(pickled: bytes) -> dict[str, list]:
     """Columns of `PARTS`."""
     parts = [pickled[start : start + PART_BYTES] for start in range(0, len(pickled), PART_BYTES)]
-    return {"_first": [0] * len(parts), "_part": list(range(len(parts))), "_bytes": parts}
+    return {"_first": ["yes"] * len(parts), "_part": list(range(len(parts))), "_bytes": parts}
 
 
 def with_parts(frame: DataFrame, parts: DataFrame, count: int) -> tuple[DataFrame, BatchFunction]:
@@ -35,7 +36,9 @@ def with_parts(frame: DataFrame, parts: DataFrame, count: int) -> tuple[DataFram
     # Without the coalesce, Spark would number a local DataFrame's rows before it splits them among tasks.
     numbered = frame.toDF(*(f"c{place}" for place in range(len(frame.columns)))).coalesce(2**30)
     is_first = F.monotonically_increasing_id().bitwiseAND(_ROW_IN_PARTITION) == 0
-    joined = numbered.withColumn("_first", F.when(is_first, 0).otherwise(1)).join(F.broadcast(parts), "_first", "left")
+    joined = numbered.withColumn("_first", F.when(is_first, "yes").otherwise("no")).join(
+        F.broadcast(parts), "_first", "left"
+    )
     cells = (F.when(F.coalesce("_part", F.lit(0)) == 0, F.col(name)).alias(name) for name in numbered.columns)
     return joined.select(*cells, "_part", "_bytes"), partial(_run_delivered, frame.columns, count)
 
