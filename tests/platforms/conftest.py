@@ -5,6 +5,6 @@ from benchmarks.servers import QUICK_START, Servers
 
 @pytest.fixture(scope="module")
 def servers(tmp_path_factory):
-    driver = ["--driver-java-options", QUICK_START, "--driver-memory", "2g"]
+    driver = ["--driver-java-options", QUICK_START]
     with Servers(tmp_path_factory.mktemp("servers"), driver) as started:
         yield started
