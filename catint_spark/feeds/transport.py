@@ -20,6 +20,7 @@ from pyspark.sql import functions as F
 from catint_spark.compute.arrays import rebatch
 from catint_spark.compute.frames import Columns, from_columns, map_partitions, union
 from catint_spark.compute.platform import is_one_machine, is_remote_session, materialize
+from catint_spark.failures import first_line
 from catint_spark.feeds.feed import Feed
 from catint_spark.feeds.files import is_feed_file, read_file, read_local
 from catint_spark.feeds.formats.columnar import read_batch
@@ -164,7 +165,7 @@ def _surveyed_parts(number: int, feed: Feed, table_format: str | None, frame: Da
 
 
 def _spark_error(source: Source, error: Exception) -> Survey:
-    cause = without_secrets(str(getattr(error, "java_exception", error))).strip().splitlines()[0][:300]
+    cause = first_line(error)
     what = "there is no such file, and Spark can't read it as a table" if source.is_table else "Spark can't read it"
     return Survey(error=f"{source.label}: {what}. Check the name and the access rights. ({cause})")
 
