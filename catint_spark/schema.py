@@ -3,6 +3,7 @@
 import pyarrow as pa
 
 KEY = ["provider", "product_id"]
+SORT_KEY = KEY[::-1]  # for large joins: Spark sorts by the first column's first bytes, which providers share
 PAIR_KEY = ["left_provider", "left_id", "right_provider", "right_id"]
 MASTER = "master"
 BRANCH = "branch"  # the basis of a category that was chosen inside the branch which a person named

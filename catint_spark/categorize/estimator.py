@@ -1,5 +1,6 @@
 """Categorize DataFrames of products, with no warehouse."""
 
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from typing import Any, Self
 
@@ -42,6 +43,8 @@ from catint_spark.text.features import Features
 START_LABELS = 2  # labels for each category: with fewer, the cold start from category names is used
 _RENAMED = pa.schema([("written_label", pa.string()), ("renamed_label", pa.string())])
 
+Matched = Callable[[], DataFrame | None]
+
 
 class Categorizer(Saveable):
     """Learns the categories of a master catalog, and puts other products into them."""
@@ -79,9 +82,12 @@ class Categorizer(Saveable):
         return self.fit_catalog(products, taxonomy)
 
     def fit_catalog(
-        self, products: DataFrame, taxonomy: pa.Table | None = None, entities: DataFrame | None = None
+        self, products: DataFrame, taxonomy: pa.Table | None = None, matched: Matched = lambda: None
     ) -> "Categorizer":
-        """As `fit`, for the master and the feeds in one DataFrame."""
+        """As `fit`, for the master and the feeds in one DataFrame.
+
+        `matched` returns the `matched_categories`. It is called last, so that matching can go on meanwhile.
+        """
         self.labels, unlabelled = self.read_labels(products, taxonomy)
         if not self.labels.categories:
             raise UserError("No master product has a category. Give the master a category column, or give a taxonomy.")
@@ -91,17 +97,19 @@ class Categorizer(Saveable):
             self._model = self._fit_start(labelled, embedder)
             return self
         sampled = F.col("known_category").isNull() & drawn(key_hash(), self.settings.sample / max(unlabelled, 1))
-        feed = self.with_matches(labelled.where(sampled), products, entities)
+        feed = labelled.where(sampled)
         by_people = labelled.where(~F.col("by_model")) if "by_model" in labelled.columns else labelled
-        self._model = self._fit_labels(by_people, by_people, feed, unlabelled)
+        self._model = self._fit_labels(by_people, by_people, feed, matched, unlabelled)
         if by_people is not labelled:
             ranked, credible = weigh_answers(labelled.where("by_model").dropna(subset=["known_category"]), self._model)
             self._model = replace(
-                self._fit_labels(by_people.unionByName(credible), by_people, feed, unlabelled), ranked=ranked
+                self._fit_labels(by_people.unionByName(credible), by_people, feed, matched, unlabelled), ranked=ranked
             )
         return self
 
-    def _fit_labels(self, products: DataFrame, by_people: DataFrame, feed: DataFrame, unlabelled: int) -> CategoryModel:
+    def _fit_labels(
+        self, products: DataFrame, by_people: DataFrame, feed: DataFrame, matched: Matched, unlabelled: int
+    ) -> CategoryModel:
         """Learn from `products`. Decisions are fitted on the labels of `by_people`, and on a sample of the feed."""
         assert self.labels
         classes, ids = (
@@ -112,7 +120,9 @@ class Categorizer(Saveable):
         learned = self.learner.fit(products, targets, classes)
         if self.settings.method == "auto":
             learned = with_encoder(learned, by_people, targets, classes, self.encoding, unlabelled)
-        sample = sample_predictions(feed, by_people.dropna(subset=["known_category"]), learned, ids)
+        sample = sample_predictions(
+            with_matches(feed, matched()), by_people.dropna(subset=["known_category"]), learned, ids
+        )
         return CategoryModel.fit(learned, sample, ids, self.settings)
 
     def _suits_start(self, categories: int) -> bool:
@@ -207,18 +217,17 @@ class Categorizer(Saveable):
         joined = products.join(table, label() == F.col("written_label"), "left")
         return joined.withColumn("known_category", known).drop(*_RENAMED.names)
 
-    def with_matches(self, products: DataFrame, catalog: DataFrame, entities: DataFrame | None) -> DataFrame:
-        """Add `matched_category`: that of the catalog's master products in the same entity, where they agree."""
-        if entities is None:
-            return products
+    def matched_categories(self, products: DataFrame, entities: DataFrame) -> DataFrame:
+        """Return the key and `matched_category` of each unlabelled product whose entity's master products agree."""
         entities = entities.select(*KEY, "entity_id")
-        known = self.with_labels(catalog).select(*KEY, "known_category").dropna()
-        known = known.join(entities.where(is_master()), KEY, "inner")
-        agreed = known.groupBy("entity_id").agg(
+        master = self.with_labels(products).where(is_master()).select(*KEY, "known_category")
+        master = master.join(entities.where(is_master()), KEY, "inner")
+        agreed = master.groupBy("entity_id").agg(
             F.min("known_category").alias("one"), F.max("known_category").alias("other")
         )
-        matched = entities.join(agreed.where(F.col("one") == F.col("other")), "entity_id", "inner")
-        return products.join(matched.select(*KEY, F.col("one").alias("matched_category")), KEY, "left")
+        unlabelled = master.where(F.col("known_category").isNull()).select(*entities.columns)
+        matched = entities.where(~is_master()).union(unlabelled).join(agreed.where("one = other"), "entity_id", "inner")
+        return matched.select(*KEY, F.col("one").alias("matched_category"))
 
     def state(self) -> dict[str, Any]:
         """Return the named arrays for `model_table`."""
@@ -248,6 +257,11 @@ class Categorizer(Saveable):
         categorizer.encoding.stored = tables.get
         categorizer.restore(read_model(tables[MODEL]))
         return categorizer
+
+
+def with_matches(products: DataFrame, matched: DataFrame | None) -> DataFrame:
+    """Return the products with their `matched_category`, if the catalog has been matched."""
+    return products if matched is None else products.join(matched, KEY, "left")
 
 
 def _as_master(frame: Table) -> DataFrame:

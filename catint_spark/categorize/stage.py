@@ -1,5 +1,6 @@
 """The categorize stage of the pipeline."""
 
+from functools import cache
 from typing import Any
 
 import pyarrow as pa
@@ -9,11 +10,11 @@ from pyspark.sql import functions as F
 from catint_spark.base.stage import Catalog, Changes, StageResult
 from catint_spark.categorize import corrections
 from catint_spark.categorize.doubted import doubted_categories
-from catint_spark.categorize.estimator import Categorizer
+from catint_spark.categorize.estimator import Categorizer, with_matches
 from catint_spark.categorize.inputs import DECLARING_FIELDS
 from catint_spark.categorize.predictions import TARGET
 from catint_spark.categorize.variants import shared_by_variants
-from catint_spark.compute.frames import collect, from_columns, union
+from catint_spark.compute.frames import broadcast_if_few, collect, from_columns, union
 from catint_spark.compute.models import model_table, read_model
 from catint_spark.compute.platform import materialize
 from catint_spark.learn.semantic.encoding import Encoding
@@ -44,12 +45,14 @@ def check(catalog: Catalog) -> None:
 
 
 def fit(catalog: Catalog) -> StageResult:
-    entities = catalog.current("entities")
+    categorizer = _unfitted(catalog)
+    matched = cache(lambda: _matched_categories(catalog, categorizer))
     training = corrections.training_products(catalog.products, catalog.corrections)
     training = corrections.with_branches(training, catalog.corrections)
     training = corrections.with_model_labels(training, catalog.corrections)
-    categorizer = _unfitted(catalog).fit_catalog(training, _taxonomy(catalog), entities)
-    categories = _categories(catalog, categorizer, catalog.products, entities, catalog.stored("categories"))
+    categorizer.fit_catalog(training, _taxonomy(catalog), matched)
+    entities, stored = catalog.current("entities"), catalog.stored("categories")
+    categories = _categories(catalog, categorizer, catalog.products, entities, matched(), stored)
     model, evaluation, counts = categorizer.model, categorizer.evaluate(), _counts(categories, 1)
     facts = model.learned.choices[TARGET] | {
         "method": catalog.settings.categorize.method,
@@ -73,7 +76,9 @@ def update(catalog: Catalog, changes: Changes) -> StageResult:
     replaced, fresh = changes.rows_of(stored), changes.fresh.drop("entity_id", "family_id")
     is_matched = "entity_id" in changes.fresh.columns
     entities = changes.fresh.select(*KEY, "entity_id", "family_id").dropna() if is_matched else None
-    rows = _categories(catalog, categorizer, fresh, entities, replaced, changes)
+    corrected = corrections.with_corrected_master(fresh, catalog.corrections)
+    matched = None if entities is None else categorizer.matched_categories(corrected, entities)
+    rows = _categories(catalog, categorizer, fresh, entities, matched, replaced, changes)
     moves = union([_counts(replaced, -1), _counts(rows, 1)])
     tables = {
         "categories": changes.patch(rows, replaced),
@@ -117,11 +122,20 @@ def _taxonomy(catalog: Catalog) -> pa.Table | None:
     return None if table is None else corrections.amended_taxonomy(collect(table), catalog.corrections)
 
 
+def _matched_categories(catalog: Catalog, categorizer: Categorizer) -> DataFrame | None:
+    if (entities := catalog.current("entities")) is None:
+        return None
+    products = corrections.with_corrected_master(catalog.products, catalog.corrections)
+    matched = materialize(categorizer.matched_categories(products, entities))
+    return broadcast_if_few(matched, matched.count())  # or the join would shuffle every product's features
+
+
 def _categories(
     catalog: Catalog,
     categorizer: Categorizer,
     products: DataFrame,
     entities: DataFrame | None,
+    matched: DataFrame | None,
     stored: DataFrame | None,
     changes: Changes | None = None,
 ) -> DataFrame:
@@ -131,9 +145,7 @@ def _categories(
     doubted = doubted_categories(products, categorizer.labels, catalog.corrections)
     products = corrections.with_corrected_master(products, catalog.corrections)
     unlabelled = categorizer.with_labels(products).where(F.col("known_category").isNull())
-    unlabelled = categorizer.with_matches(
-        corrections.with_branches(unlabelled, catalog.corrections), products, entities
-    )
+    unlabelled = with_matches(corrections.with_branches(unlabelled, catalog.corrections), matched)
     if changes:
         categorizer.encode(unlabelled)
     if stored is not None:

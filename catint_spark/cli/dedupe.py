@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from catint_spark.cli.options import add_settings, are_small, remark, settings_from
+from catint_spark.cli.options import add_settings, is_small_job, remark, settings_from
 from catint_spark.engine import spark_session
 from catint_spark.errors import UserError
 from catint_spark.export.targets import endings_for, target
@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     sources, settings = list(map(parse_source, options.files)), settings_from(options)
     path = target(options.to, endings_for("golden")) if options.to else None
-    spark = spark_session(small=are_small(*(source.path for source in sources)))
+    spark = spark_session(small=is_small_job(source.path for source in sources))
     from catint_spark.export.files import write_rows
     from catint_spark.feeds.load import load_feeds
     from catint_spark.match.online import dedupe

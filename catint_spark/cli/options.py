@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,8 @@ from catint_spark.settings.config import build_settings, merge, parse_assignment
 if TYPE_CHECKING:
     from catint_spark.pipeline import Pipeline
 
-SMALL_BYTES = 16 * 2**20
+SMALL_FEED_BYTES = 4 * 2**20
+SMALL_WAREHOUSE_BYTES = 16 * 2**20
 
 
 def add_warehouse(parser: argparse.ArgumentParser) -> None:
@@ -33,8 +35,13 @@ def remark(line: str) -> None:
     print(line, file=sys.stderr, flush=True)
 
 
-def are_small(*paths: str) -> bool:
-    """Whether these are local files or folders, of few bytes in all."""
+def is_small_job(feeds: Iterable[str] = (), warehouse: str | None = None) -> bool:
+    """Return whether the job ends before Spark's compilers pay for themselves, at about 40,000 products."""
+    return _are_within(feeds, SMALL_FEED_BYTES) and _are_within([warehouse] if warehouse else [], SMALL_WAREHOUSE_BYTES)
+
+
+def _are_within(paths: Iterable[str], most_bytes: int) -> bool:
+    """Return whether these are local files or folders, of at most so many bytes in all."""
     total = 0
     for path in map(Path, paths):
         if not path.exists():
@@ -42,14 +49,14 @@ def are_small(*paths: str) -> bool:
         for file in path.rglob("*") if path.is_dir() else [path]:
             is_model = file.parent.name.endswith(("_model", "_encoder", "_vectors"))  # large for any catalog
             total += file.stat().st_size if file.is_file() and not is_model else 0
-            if total > SMALL_BYTES:
+            if total > most_bytes:
                 return False
     return True
 
 
 def open_pipeline(options: argparse.Namespace) -> "Pipeline":
     """For a command that reads a warehouse."""
-    spark = spark_session(small=are_small(options.warehouse))
+    spark = spark_session(small=is_small_job(warehouse=options.warehouse))
     from catint_spark.pipeline import Pipeline
 
     return Pipeline(options.warehouse, spark=spark)

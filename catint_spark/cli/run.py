@@ -4,7 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from catint_spark.cli.bar import progress_bar
-from catint_spark.cli.options import add_settings, add_warehouse, are_small, settings_from
+from catint_spark.cli.options import add_settings, add_warehouse, is_small_job, settings_from
 from catint_spark.engine import require_pyspark, spark_session
 from catint_spark.settings.config import parse_assignments
 
@@ -61,7 +61,7 @@ def run(options: argparse.Namespace) -> int:
         corrections=options.corrections,
     )
     paths = [source.path for source in request.all_sources(settings.providers if settings else {})]
-    spark = spark_session(small=are_small(*paths, *[options.warehouse][: Path(options.warehouse).exists()]))
+    spark = spark_session(small=is_small_job(paths, options.warehouse if Path(options.warehouse).exists() else None))
     with progress_bar() as progress:
         pipeline = Pipeline(options.warehouse, settings, overrides=overrides, spark=spark, progress=progress)
         summary = pipeline.submit(request)

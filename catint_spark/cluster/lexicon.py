@@ -31,7 +31,8 @@ def columns_of(hashes: Ragged, vocabulary: np.ndarray) -> Ragged:
 
 def count_terms(texts: list[Ragged], vocabulary: np.ndarray) -> csr_array:
     """Return how often each product's texts hold each hash, as (products, vocabulary)."""
-    columns = [columns_of(hashes, vocabulary) for hashes in texts]
+    filled = [hashes for hashes in texts if len(hashes.values)]
+    columns = [columns_of(hashes, vocabulary) for hashes in filled or texts[:1]]
     counts = [known.filter(known.values >= 0).counts(len(vocabulary)) for known in columns]
     return sum(counts[1:], counts[0])
 
@@ -65,6 +66,11 @@ class ParsedField(NamedTuple):
         phrasing = Phrasing.of(rest, features.vocabulary)
         return cls(phrasing, features.stems(phrasing.words), phrasing.heads(features.language in HEAD_FIRST_LANGUAGES))
 
+    def slice(self, start: int, stop: int) -> "ParsedField":
+        heads = self.heads.slice(start, stop)
+        heads = heads.with_values(heads.values - self.stems.offsets[start])
+        return ParsedField(self.phrasing.slice(start, stop), self.stems.slice(start, stop), heads)
+
     @property
     def head_stems(self) -> Ragged:
         return self.heads.with_values(self.stems.values[self.heads.values])
@@ -91,8 +97,14 @@ class Lexicon:
         return np.searchsorted(self.stems, stems.values)
 
 
-def learn_lexicon(features: Features, remove_brands: bool = True) -> Lexicon:
-    texts, parsed_fields = stems_of(features), [ParsedField.of(features, field) for field in FIELDS]
+def parse_fields(features: Features) -> list[ParsedField]:
+    return [ParsedField.of(features, field) for field in FIELDS]
+
+
+def learn_lexicon(
+    features: Features, remove_brands: bool = True, parsed_fields: list[ParsedField] | None = None
+) -> Lexicon:
+    texts, parsed_fields = stems_of(features), parsed_fields or parse_fields(features)
     stems = sorted_distinct(np.concatenate([text.values for text in texts]))
     counts, classes = count_terms(texts, stems), _classes(features, stems)
     products, is_colour = document_frequencies(counts), is_in(classes, WordClass.COLOURS)

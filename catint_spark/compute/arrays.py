@@ -69,6 +69,11 @@ class Ragged:
         at = Ragged.ranges(self.offsets[rows], self.lengths[rows])
         return at.with_values(self.values[at.values])
 
+    def slice(self, start: int, stop: int) -> "Ragged":
+        """Return rows `start` to `stop`, without copying their values."""
+        offsets = self.offsets[start : stop + 1]
+        return Ragged(self.values[offsets[0] : offsets[-1]], offsets - offsets[0])
+
     def filter(self, keep: np.ndarray) -> "Ragged":
         """Return the same rows with only the values where `keep` is true."""
         return Ragged(self.values[keep], np.concatenate([[0], np.cumsum(keep)])[self.offsets])

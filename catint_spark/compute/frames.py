@@ -3,9 +3,10 @@
 import gc
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from inspect import signature
 from typing import Any, TypeAlias
+from weakref import WeakKeyDictionary
 from zipimport import zipimporter
 
 import pyarrow as pa
@@ -18,6 +19,7 @@ from pyspark.sql.types import StructType
 
 from catint_spark.compute import delivery
 from catint_spark.compute.arrays import BATCH_ROWS, rebatch
+from catint_spark.compute.delivery import BatchFunction
 from catint_spark.compute.platform import is_remote_session, materialize
 
 # Columns by name: Arrow arrays, NumPy arrays or lists.
@@ -27,6 +29,8 @@ BROADCAST_ROWS = 500_000
 ONE_TASK_ROWS = 100_000
 CLOSURE_BYTES = 32 * 2**20  # a quarter of a gRPC message, since one plan may hold several models
 _HAS_ARROW_TRANSFER = int(pyspark.__version__.split(".")[0]) >= 4  # whether data moves to and from the driver as Arrow
+
+_maps: WeakKeyDictionary[DataFrame, tuple[DataFrame, BatchFunction]] = WeakKeyDictionary()
 
 
 def spark_schema(schema: pa.Schema) -> StructType:
@@ -78,6 +82,9 @@ def map_partitions(
 ) -> DataFrame:
     """Turn each partition's stream of batches into any number of batches with this schema."""
     spark = frame.sparkSession
+    if is_fusable(frame):
+        frame, first = _maps[frame]
+        function = partial(_chained, first, function)
     if is_remote_session(spark) and len(pickled := cloudpickle.dumps(function)) > CLOSURE_BYTES:
         parts = delivery.as_parts(pickled)
         count = len(parts["_part"])
@@ -93,7 +100,22 @@ def map_partitions(
         _forget_zip_importers()
         _freeze_imports(len(sys.modules))
 
-    return frame.mapInArrow(run, spark_schema(schema))
+    mapped = frame.mapInArrow(run, spark_schema(schema))
+    if not is_remote_session(spark):  # there, two functions together might be too large to send
+        _maps[mapped] = frame, run
+    return mapped
+
+
+def is_fusable(frame: DataFrame) -> bool:
+    """Return whether the frame comes straight from `map_partitions`.
+
+    A further map then runs in the same Python call, and the JVM need not turn the batches into rows and back.
+    """
+    return frame in _maps
+
+
+def _chained(first: BatchFunction, second: BatchFunction, batches: Iterator[pa.RecordBatch]) -> Iterable[Any]:
+    return second(iter(first(batches)))
 
 
 def map_batches(

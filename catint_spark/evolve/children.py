@@ -14,12 +14,11 @@ from scipy.sparse import csr_array
 
 from catint_spark.cluster.centroids import Centroids, one_hot
 from catint_spark.cluster.lexicon import (
-    FIELDS,
     Lexicon,
     ParsedField,
     count_terms,
     document_frequencies,
-    learn_lexicon,
+    parse_fields,
     stems_in,
     stems_of,
 )
@@ -69,7 +68,7 @@ class Children:
         It is sure if the child's phrase is the product's head noun. It is unsure if the product merely holds the
         phrase, or resembles the child's products.
         """
-        text = RunningText.of(parsed_fields or [ParsedField.of(features, field) for field in FIELDS])
+        text = RunningText.of(parsed_fields or parse_fields(features))
         starts, ends, hashes = text.runs()
         child, size = pc.index_in(hashes, pa.array(self.phrases)).fill_null(-1).to_numpy(), features.batch.num_rows
         starts, ends, child = starts[child >= 0], ends[child >= 0], child[child >= 0]
@@ -95,6 +94,7 @@ class Division(NamedTuple):
 
 def find_children(
     sample: Features,
+    lexicon: Lexicon,
     category: str,
     size: int,
     least_size: int,
@@ -102,9 +102,9 @@ def find_children(
     names: CategoryNames,
     settings: ClusterSettings,
 ) -> Division | None:
-    """Return two or more children of a category, from a sample of its `size` products, or None."""
+    """Return two or more children of a category, from a sample of its `size` products and its lexicon, or None."""
     rows = sample.batch.num_rows
-    lexicon = _with_attributes(learn_lexicon(sample, settings.remove_brands), sample, size, term_counts)
+    lexicon = _with_attributes(lexicon, sample, size, term_counts)
     phrases, least = Phrases.of(sample, lexicon), max(least_size / size, LEAST_SHARE) * rows
     candidates, is_line = _candidates(phrases, sample, least, size)
     is_new = names.are_new(phrases.spell(candidates), category)

@@ -1,8 +1,9 @@
 """Split proposals: every category is examined in one grouped pass."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate, pairwise
 from statistics import median
 
 import numpy as np
@@ -10,9 +11,10 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from catint_spark.base.products import label
+from catint_spark.cluster.lexicon import Lexicon, learn_lexicon, parse_fields
 from catint_spark.cluster.naming import title_of
 from catint_spark.cluster.sample import learning_inputs
-from catint_spark.compute.arrays import BATCH_ROWS
+from catint_spark.compute.arrays import BATCH_ROWS, concatenate
 from catint_spark.compute.frames import Columns
 from catint_spark.compute.groups import Groups, grouped
 from catint_spark.compute.platform import Shared, partitions_for
@@ -23,7 +25,7 @@ from catint_spark.evolve.term_counts import TermCounts
 from catint_spark.schema import KEY, PATH_SEPARATOR
 from catint_spark.settings.cluster import ClusterSettings
 from catint_spark.taxonomy import lineage
-from catint_spark.text.features import Features
+from catint_spark.text.features import Features, FeaturesSlice
 from catint_spark.text.vocabulary import Vocabulary
 
 SAMPLE_SIZE = 3_000  # of a category, to find its children in
@@ -57,21 +59,33 @@ class Splitter:
         divided = {_parent(path) for path in parents}
         return {category for category in self.term_counts.sizes if _parent(category) in divided} - parents
 
-    def proposals(self, products: pa.RecordBatch) -> Iterator[Proposal]:
-        """Yield the split proposals for one category, whose products come in the order of their `draw`."""
-        category, size = products["label"][0].as_py(), products.num_rows
-        is_shallow = category in self.shallow
-        usual_child = self.min_size if is_shallow else max(self.usual_child, self.min_size)
-        if size < 2 * usual_child:
+    def proposals(self, categories: Iterable[pa.RecordBatch]) -> Iterator[Proposal]:
+        """Yield the split proposals. Each batch holds one category's products, in the order of their `draw`."""
+        large = [rows for rows in categories if len(rows) >= 2 * self._least_mean_child(rows["label"][0].as_py())]
+        if not large:
             return
-        sample = Features(products[:SAMPLE_SIZE], self.language, self.vocabulary)
-        division = find_children(sample, category, size, self.min_size, self.term_counts, self.names, self.settings)
+        # Parsing has a high fixed cost, so all the samples are parsed together.
+        samples = [products[:SAMPLE_SIZE] for products in large]
+        features = Features(concatenate(samples), self.language, self.vocabulary)
+        parsed_fields, offsets = parse_fields(features), accumulate(map(len, samples), initial=0)
+        for products, rows in zip(large, pairwise(offsets), strict=True):
+            sample, parsed = FeaturesSlice(features, *rows), [field.slice(*rows) for field in parsed_fields]
+            yield from self._split(products, sample, learn_lexicon(sample, self.settings.remove_brands, parsed))
+
+    def _least_mean_child(self, category: str) -> float:
+        return self.min_size if category in self.shallow else max(self.usual_child, self.min_size)
+
+    def _split(self, products: pa.RecordBatch, sample: Features, lexicon: Lexicon) -> Iterator[Proposal]:
+        category, size = products["label"][0].as_py(), products.num_rows
+        division = find_children(
+            sample, lexicon, category, size, self.min_size, self.term_counts, self.names, self.settings
+        )
         if division is None:
             return
         covered = float(np.mean(division.assigned.child >= 0))
-        if covered < (LEAST_COVERED_IF_SHALLOW if is_shallow else LEAST_COVERED):
+        if covered < (LEAST_COVERED_IF_SHALLOW if category in self.shallow else LEAST_COVERED):
             return
-        if covered * size < usual_child * len(division.descriptions):
+        if covered * size < self._least_mean_child(category) * len(division.descriptions):
             return
         rest = (products[start : start + BATCH_ROWS] for start in range(SAMPLE_SIZE, size, BATCH_ROWS))
         others = (division.children.assign(Features(batch, self.language, self.vocabulary)) for batch in rest)
@@ -99,7 +113,7 @@ def find_splits(products: DataFrame, splitter: Splitter) -> DataFrame:
     shared = Shared(splitter)
 
     def split(groups: Groups) -> Columns:
-        return as_columns(proposal for category in groups.each() for proposal in shared.value.proposals(category))
+        return as_columns(shared.value.proposals(groups.each()))
 
     labelled = products.where(label().isNotNull()).select(*KEY, label().alias("label"), *learning_inputs())
     partitions = partitions_for(products.sparkSession, splitter.term_counts.labelled_products)

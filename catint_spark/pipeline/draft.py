@@ -12,7 +12,7 @@ from pyspark.sql import functions as F
 
 from catint_spark.base.products import label
 from catint_spark.base.stage import Catalog
-from catint_spark.compute.frames import ONE_TASK_ROWS, coalesce_if_few
+from catint_spark.compute.frames import ONE_TASK_ROWS, coalesce_if_few, is_fusable
 from catint_spark.compute.patch import Patch
 from catint_spark.compute.platform import materialize, partitions_for, recount_cores
 from catint_spark.compute.progress import OnProgress, Progress, ignore
@@ -166,9 +166,9 @@ class Draft:
         return {name: version for name, version in versions.items() if name not in self.dropped}
 
     def _in_files(self, table: DataFrame | Patch, tasks: int) -> DataFrame | Patch:
-        """Return the table in at most `tasks` partitions, so that it is not written as many small files."""
+        """Return the table in about `tasks` partitions, so that it is not written as many small files."""
         if not isinstance(table, Patch):
-            return table.coalesce(tasks)
+            return table if is_fusable(table) else table.coalesce(tasks)
         files = tasks if self.warehouse.last is None or table.size > ONE_TASK_ROWS else 1
         deleted = None if table.deleted is None else table.deleted.coalesce(files)
         return replace(table, rows=table.rows.coalesce(files), deleted=deleted)

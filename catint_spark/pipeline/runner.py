@@ -20,6 +20,9 @@ from catint_spark.pipeline.stages import STAGES, Stage
 from catint_spark.pipeline.summary import Held, StageSummary
 from catint_spark.review.active import ActiveCorrections
 
+Reader = Callable[[str], DataFrame | None]
+Writers = dict[str, Future[StageSummary]]  # for each table, the earlier stage of this run that writes it
+
 
 def run_stages(draft: Draft, stages: Sequence[Stage], diff: ProductDiff, refit: bool = False) -> None:
     for stage in plan.obsolete_stages(draft.state):
@@ -52,10 +55,11 @@ class _Runner:
             stage.check(self._catalog_for(stage, self.corrections))
         self._share_features(fitted)
         futures: dict[str, Future[StageSummary]] = {}
+        writers: Writers = {}
         with ThreadPoolExecutor(max(len(stages), 1)) as threads:
-            for place, stage in enumerate(stages):
-                sources = [futures[other.name] for other in stages[:place] if set(other.writes) & set(stage.reads)]
-                futures[stage.name] = threads.submit(copy_context().run, self._run_after, sources, stage)
+            for stage in stages:
+                futures[stage.name] = threads.submit(copy_context().run, self._run_after, dict(writers), stage)
+                writers |= dict.fromkeys(stage.writes, futures[stage.name])
         self.draft.summary.stages |= {name: future.result() for name, future in futures.items()}
 
     def _share_features(self, stages: Sequence[Stage]) -> None:
@@ -71,13 +75,15 @@ class _Runner:
                 products = featurize(self.catalog.products, shared, settings.text.language)
                 self.catalog = replace(self.catalog, products=materialize(products, now=True))
 
-    def _run_after(self, sources: Sequence[Future[StageSummary]], stage: Stage) -> StageSummary:
-        for source in sources:
-            source.result()
-        draft, states = self.draft, self.draft.state.stages
-        if stage.name in self.reasons:
+    def _run_after(self, writers: Writers, stage: Stage) -> StageSummary:
+        draft, states, is_fit = self.draft, self.draft.state.stages, stage.name in self.reasons
+        for table in stage.reads:
+            if table in writers and not (is_fit and table in stage.reads_late):
+                writers[table].result()
+        if is_fit:
             with draft.step(stage.name):
-                result = stage.code.fit(self._catalog_for(stage, self.corrections))
+                catalog = self._catalog_for(stage, self.corrections)
+                result = stage.code.fit(replace(catalog, current=_once_written(catalog.current, writers)))
                 self._take(stage, result)
             action = "refitted" if stage.name in states else "fitted"
             fields = list(result.facts.get("fields", ()))
@@ -119,9 +125,16 @@ class _Runner:
         )
 
 
-def _limited(
-    read: Callable[[str], DataFrame | None], stage: str, tables: Collection[str]
-) -> Callable[[str], DataFrame | None]:
+def _once_written(read: Reader, writers: Writers) -> Reader:
+    def wait_and_read(name: str) -> DataFrame | None:
+        if name in writers:
+            writers[name].result()
+        return read(name)
+
+    return wait_and_read
+
+
+def _limited(read: Reader, stage: str, tables: Collection[str]) -> Reader:
     def read_declared(name: str) -> DataFrame | None:
         assert name in tables, f"{stage} does not declare that it reads {name}"
         return read(name)

@@ -34,6 +34,7 @@ class Stage:
     code: StageCode
     reads: tuple[str, ...]  # besides `products`; it works without those that no stage has written
     writes: tuple[str, ...]
+    reads_late: tuple[str, ...] = ()  # those of `reads` that a fit starts without, and waits for when it asks for them
     corrections: tuple[str, ...] = ()  # the kinds that it takes; a change in them needs a refit
     settings: tuple[str, ...] = ()  # sections and keys whose change needs a refit
     other_settings: tuple[str, ...] = ()  # keys of those sections that need none
@@ -70,6 +71,7 @@ STAGES = [
         categorize,
         reads=("taxonomy", "entities"),
         writes=("categories", "category_map", "categorize_model", "categorize_encoder", "categorize_vectors"),
+        reads_late=("entities",),
         corrections=(*_LABELS, "model_category"),
         settings=("text", "categorize", "encoder"),
         learns_from=("master", "products"),

@@ -53,7 +53,7 @@ class Features:
 
     def words(self, field: str) -> Tokens:
         if field not in self._words:
-            self._words[field] = words_of(self.batch.column(field))
+            self._words[field] = self._tokenize(field)
         return self._words[field]
 
     def hashes(self, channel: Channel) -> Ragged:
@@ -79,6 +79,9 @@ class Features:
             return first
         space = pa.scalar(" ", first.type)
         return pc.binary_join_element_wise(first, words.vocabulary.take(words.ids.values[at + 1]), space)
+
+    def _tokenize(self, field: str) -> Tokens:
+        return words_of(self.batch.column(field))
 
     def _compute(self, channel: Channel) -> Ragged:
         if channel != channel.source:
@@ -106,6 +109,20 @@ class Features:
         languages = pc.fill_null(self.batch["language"], self.language).dictionary_encode()
         by_language = np.stack([hashed(language) for language in languages.dictionary.to_pylist()])
         return words.ids.with_values(by_language[languages.indices.to_numpy()[words.ids.rows()], words.ids.values])
+
+
+class FeaturesSlice(Features):
+    """The features of rows `start` to `stop`. They are computed once for the whole batch, which is far quicker."""
+
+    def __init__(self, whole: Features, start: int, stop: int) -> None:
+        super().__init__(whole.batch[start:stop], whole.language, whole.vocabulary)
+        self._whole, self._rows = whole, (start, stop)
+
+    def _tokenize(self, field: str) -> Tokens:
+        return self._whole.words(field).slice(*self._rows)
+
+    def _compute(self, channel: Channel) -> Ragged:
+        return self._whole.hashes(channel).slice(*self._rows)
 
 
 def _code_prefixes(words: Tokens) -> Ragged:

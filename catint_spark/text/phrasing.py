@@ -66,6 +66,12 @@ class Phrasing:
             (np.roll(is_and, 1) & ~opens)[kept],
         )
 
+    def slice(self, start: int, stop: int) -> "Phrasing":
+        """Return the phrasing of texts `start` to `stop`."""
+        span = slice(*self.words.ids.offsets[[start, stop]])
+        arrays = (self.classes, self.is_word, self.phrase, self.is_prepositional, self.is_negated, self.is_joined)
+        return Phrasing(self.words.slice(start, stop), *(array[span] for array in arrays))
+
     def heads(self, first: bool = False) -> Ragged:
         """Return the position of each text's head noun, if it has one.
 

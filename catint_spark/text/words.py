@@ -34,6 +34,12 @@ class Tokens:
         before = np.concatenate([[0], np.cumsum(filled.to_numpy(zero_copy_only=False))])
         return cls(Ragged(encoded.indices.to_numpy(), before[pieces.offsets.to_numpy()]), encoded.dictionary)
 
+    def slice(self, start: int, stop: int) -> "Tokens":
+        """Return texts `start` to `stop`, with a vocabulary of their own words alone."""
+        ids = self.ids.slice(start, stop)
+        encoded = pa.array(ids.values).dictionary_encode()
+        return Tokens(ids.with_values(encoded.indices.to_numpy()), self.vocabulary.take(encoded.dictionary))
+
     def rewritten(self, replacements: pa.Array) -> "Tokens":
         """Put each vocabulary entry's replacement, which may be several tokens or none, in its place."""
         inner = Tokens.split(replacements)

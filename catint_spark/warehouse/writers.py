@@ -10,6 +10,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructField, StructType
 
+from catint_spark.compute.frames import is_fusable
 from catint_spark.compute.patch import Patch
 from catint_spark.compute.platform import cores
 from catint_spark.engine.failures import files_gone
@@ -66,6 +67,8 @@ def _plain(change: Change) -> Change:
 
 
 def _plain_frame(frame: DataFrame) -> DataFrame:
+    if is_fusable(frame):  # its types are Arrow's, which are plain
+        return frame
     return frame.selectExpr(*(f"CAST({quoted(name)} AS {kind}) AS {quoted(name)}" for name, kind in frame.dtypes))
 
 

@@ -23,7 +23,7 @@ def splits_of(category, shelves):
     columns = {"provider": ["master"] * len(texts), "product_id": texts, "label": [category] * len(texts)}
     columns |= features_of(texts).batch.to_pydict()
     batch = pa.RecordBatch.from_pydict(columns, pa.schema([(name, pa.string()) for name in columns]))
-    return list(Splitter(census_of(shelves), 5, ClusterSettings(), "english").proposals(batch))
+    return list(Splitter(census_of(shelves), 5, ClusterSettings(), "english").proposals([batch]))
 
 
 def test_a_category_of_several_kinds_is_split_into_them():

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from catint_spark.compute.arrays import Ragged, group_offsets
+from catint_spark.compute.arrays import Ragged, group_offsets, sorted_distinct
 from catint_spark.compute.blocks import Blocks
 from catint_spark.compute.exchange import Exchange, Routed, Tables
 from catint_spark.compute.platform import Shared
@@ -62,13 +62,13 @@ def _to_blocks(exchange: Exchange, entries: pa.RecordBatch) -> Routed:
 
 
 def _request_records(exchange: Exchange, tables: Tables) -> Routed:
-    """Send each pair to the bucket of its `partition_key`, and request both of its records for that bucket."""
+    """Send each pair to the bucket of its `partition_key`, and request each of their records once for that bucket."""
     pairs = tables["pairs"]
-    ends, buckets = (
-        np.append(values(pairs, "left"), values(pairs, "right")),
-        exchange.bucket_of(values(pairs, "partition_key")),
-    )
-    requests = batch_of(id=ends, bucket=np.tile(buckets, 2).astype(np.uint16))
+    ends = pa.concat_arrays([pairs["left"], pairs["right"]]).dictionary_encode()
+    buckets = np.tile(exchange.bucket_of(values(pairs, "partition_key")), 2)
+    distinct = sorted_distinct(ends.indices.to_numpy().astype(np.int64) * exchange.buckets + buckets)
+    rows, buckets = np.divmod(distinct, exchange.buckets)
+    requests = batch_of(id=ends.dictionary.to_numpy()[rows], bucket=buckets.astype(np.uint16))
     return {"pairs": by(pairs, "partition_key"), "requests": by(requests, "id"), **_passed_on(tables)}
 
 

@@ -8,7 +8,7 @@ from catint_spark.base.products import is_master, label
 from catint_spark.compute.groups import grouped
 from catint_spark.compute.platform import partitions_for
 from catint_spark.match.golden.best_values import DESCRIBING, OFFER, best_values
-from catint_spark.schema import CORRECTION, KEY, MASTER, OFFER_DETAILS, PRODUCT
+from catint_spark.schema import CORRECTION, KEY, MASTER, OFFER_DETAILS, PRODUCT, SORT_KEY
 from catint_spark.settings.match import MatchSettings
 
 GOLDEN = pa.schema(
@@ -39,7 +39,7 @@ def golden_records(offers: DataFrame, categories: DataFrame | None, settings: Ma
     known = [label()]
     if categories is not None:
         accepted = F.when(F.col("decision") == "accepted", F.col("category")).alias("accepted_category")
-        offers = offers.join(categories.select(*KEY, accepted, "safe_category", "basis"), KEY, "left")
+        offers = offers.join(categories.select(*KEY, accepted, "safe_category", "basis"), SORT_KEY, "left")
         known = [F.when(is_master() & (F.col("basis") == CORRECTION), F.col("accepted_category")).otherwise(label())]
         known += [F.col("accepted_category"), F.col("safe_category")]
     rank, ranks = _rank(settings), len(settings.provider_order) + 2

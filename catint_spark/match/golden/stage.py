@@ -10,14 +10,14 @@ from catint_spark.compute.frames import broadcast_if_few
 from catint_spark.compute.patch import Patch
 from catint_spark.match.golden.best_values import SALE
 from catint_spark.match.golden.records import golden_records
-from catint_spark.schema import KEY, PRICE_ALERTS
+from catint_spark.schema import KEY, PRICE_ALERTS, SORT_KEY
 
 VERSION = 2
 
 
 def fit(catalog: Catalog) -> StageResult:
     entities = cast(DataFrame, catalog.current("entities"))
-    offers = catalog.products.join(entities.select(*KEY, "entity_id", "family_id"), KEY, "inner")
+    offers = catalog.products.join(entities.select(*KEY, "entity_id", "family_id"), SORT_KEY, "inner")
     records = golden_records(
         _without_alerted_prices(offers, catalog), catalog.current("categories"), catalog.settings.match, catalog.size
     )
