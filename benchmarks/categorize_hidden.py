@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 from pyspark.sql import SparkSession
 
+from benchmarks.labelled import read
 from benchmarks.timing import print_table
 from catint_spark.categorize.estimator import Categorizer
 from catint_spark.compute.frames import collect
@@ -15,10 +16,6 @@ from catint_spark.schema import KEY
 from catint_spark.settings.categorize import CategorizeSettings
 
 HEADER = ["set", "categories", "products that fit", "accepted are right", "accepted of those that fit", "with all"]
-
-
-def read(path: Path) -> pd.DataFrame:
-    return pd.read_csv(path, dtype=str, keep_default_na=False)
 
 
 def kept_categories(categories: list[str], options: argparse.Namespace) -> list[str]:

@@ -101,7 +101,8 @@ def ours(options: argparse.Namespace, folder: str) -> list[list[object]]:
 
 
 def theirs(k: int, folder: str) -> list[list[object]]:
-    vectors = peer_session().read.schema(StructType([StructField("features", VectorUDT())])).parquet(folder).cache()
+    # MLlib keeps an uncached input as vectors. A cached DataFrame it would decode again in each iteration.
+    vectors = peer_session().read.schema(StructType([StructField("features", VectorUDT())])).parquet(folder)
     count, iteration = vectors.count(), mllib_iteration(vectors, k)
 
     def fit() -> float:

@@ -18,7 +18,7 @@ from scipy.sparse import hstack
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.svm import LinearSVC
 
-from benchmarks.categorize_hidden import read
+from benchmarks.labelled import read, read_feed
 from benchmarks.timing import print_table
 from catint_spark.schema import KEY
 
@@ -27,11 +27,6 @@ FEWEST_UPDATES = 100_000  # fastText does not converge in 25 epochs of a small m
 
 # From the master's fields, its labels and the feed's fields to the feed's labels.
 Classifier = Callable[[pd.DataFrame, pd.Series, pd.DataFrame], np.ndarray]
-
-
-def read_feed(folder: Path) -> pd.DataFrame:
-    """The feed under the gold's key. Its `category` is the provider's breadcrumb."""
-    return read(folder / "feed.csv").rename(columns={"id": "product_id", "category": "source_category"})
 
 
 def text(products: pd.DataFrame) -> list[str]:

@@ -13,8 +13,8 @@ from sklearn.cluster import KMeans
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import normalized_mutual_info_score
 
-from benchmarks.categorize_hidden import read
-from benchmarks.peer_classifiers import read_feed, text
+from benchmarks.labelled import read, read_feed
+from benchmarks.peer_classifiers import text
 from benchmarks.timing import print_table
 
 SEEDS = range(3)

@@ -18,10 +18,9 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from benchmarks.categorize_hidden import read
+from benchmarks.labelled import read, read_feed
 from benchmarks.match_accuracy import judged_across
 from benchmarks.match_measures import pair_scores
-from benchmarks.peer_classifiers import read_feed
 from benchmarks.timing import print_table
 from catint_spark.schema import KEY
 

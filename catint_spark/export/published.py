@@ -69,14 +69,19 @@ def records_by_offer(results: Results) -> DataFrame:
     offers = offers.toDF(*(name if name == "entity_id" else f"offer_{name}" for name in offers.columns))
     rows = _records(results).join(offers, "entity_id", "inner")
     provider, product_id = F.col("offer_provider"), F.col("offer_product_id")
-    entity = Window.partitionBy("entity_id")
-    place = F.row_number().over(entity.orderBy(~is_like_record(), "offer_rank", provider, product_id))
-    rows = rows.withColumn("is_source", place == 1)
+    # With one order for all columns, Spark passes over these wide rows once.
+    ordered = Window.partitionBy("entity_id").orderBy(~is_like_record(), "offer_rank", provider, product_id)
+    entity = ordered.rowsBetween(Window.unboundedPreceding, Window.unboundedFollowing)
     gave_price = (provider == F.col("price_provider")) & (product_id == F.col("price_product_id"))
-    sells = F.coalesce(gave_price, F.col("is_source"))
+
+    def of_seller(cell: Column) -> Column:
+        priced = F.max(F.when(gave_price, cell)).over(entity)
+        return F.when(F.col("price_provider").isNull(), F.first(cell).over(entity)).otherwise(priced)
+
     selling = {name: F.col(f"offer_{name}") for name in ("url", "availability")}
     selling |= {name: F.col("offer_own_fields")[name] for name in ("stock", "availability_date")}
-    return rows.withColumns({name: F.max(F.when(sells, cell)).over(entity) for name, cell in selling.items()})
+    is_source = F.row_number().over(ordered) == 1
+    return rows.withColumns({"is_source": is_source} | {name: of_seller(cell) for name, cell in selling.items()})
 
 
 def is_like_record() -> Column:

@@ -1,8 +1,10 @@
 import numpy as np
+import pyarrow as pa
 from scipy.sparse import csr_array
 
 from catint_spark.compute import blocks
 from catint_spark.compute.blocks import Blocks
+from catint_spark.compute.frames import map_batches
 from catint_spark.compute.models import PART_BYTES, model_table, read_model
 
 
@@ -31,3 +33,15 @@ def test_a_model_comes_back_from_its_table(spark):
     assert np.array_equal(state["large"], large)
     assert np.array_equal(state["sparse"].toarray(), np.eye(3))
     assert state["plain"] == {"names": ["a"], "k": 2}
+
+
+def test_two_maps_in_a_row_are_one_python_call(spark, capsys):
+    schema = pa.schema([("id", pa.int64())])
+    doubled = map_batches(spark.range(5), lambda batch: {"id": batch["id"].to_numpy() * 2}, schema)
+    shifted = map_batches(doubled, lambda batch: {"id": batch["id"].to_numpy() + 1}, schema)
+
+    shifted.explain()
+
+    assert capsys.readouterr().out.count("MapInArrow") == 1
+    assert sorted(row.id for row in shifted.collect()) == [1, 3, 5, 7, 9]
+    assert sorted(row.id for row in doubled.collect()) == [0, 2, 4, 6, 8]

@@ -18,12 +18,29 @@ def census_of(shelves):
     )
 
 
-def splits_of(category, shelves):
-    texts = shelves[category]
+def batch_of(category, texts):
     columns = {"provider": ["master"] * len(texts), "product_id": texts, "label": [category] * len(texts)}
     columns |= features_of(texts).batch.to_pydict()
-    batch = pa.RecordBatch.from_pydict(columns, pa.schema([(name, pa.string()) for name in columns]))
-    return list(Splitter(census_of(shelves), 5, ClusterSettings(), "english").proposals([batch]))
+    return pa.RecordBatch.from_pydict(columns, pa.schema([(name, pa.string()) for name in columns]))
+
+
+def splits_of(category, shelves):
+    splitter = Splitter(census_of(shelves), 5, ClusterSettings(), "english")
+    return list(splitter.proposals([batch_of(category, shelves[category])]))
+
+
+def test_categories_are_split_alike_together_and_alone():
+    shelves = {
+        "Appliances": [*titles("kettle 1.7 l", 40), *titles("toaster, 2 pack", 30), *titles("hand blender", 30)],
+        "Odds": titles("lamp", 3),
+        "Furniture": [*titles("chair with arms", 40), *titles("table", 40), None, ""],
+    }
+    splitter = Splitter(census_of(shelves), 5, ClusterSettings(), "english")
+
+    together = list(splitter.proposals(batch_of(*shelf) for shelf in shelves.items()))
+
+    assert {child.name for child in together} == {"Kettle", "Toaster", "Hand Blender", "Chair", "Table"}
+    assert together == [child for category in shelves for child in splits_of(category, shelves)]
 
 
 def test_a_category_of_several_kinds_is_split_into_them():
