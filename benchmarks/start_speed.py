@@ -58,7 +58,7 @@ def share(catint: Catint, scratch: Path, shape: Shape) -> None:
 
 def _vectors(warehouse: Path) -> int:
     """Return how many vectors the stages have stored."""
-    tables = (DeltaTable(path).to_pandas() for path in warehouse.glob("*_vectors"))
+    tables = (DeltaTable(path).to_pandas(engine="datafusion") for path in warehouse.glob("*_vectors"))
     return sum(len(np.load(io.BytesIO(table.data[table.name == "vectors.hashes"].item()))) for table in tables)
 
 

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from benchmarks.labelled import read
 from benchmarks.timing import print_table
 from catint_spark.categorize.breadcrumb_prior import NO_BREADCRUMB
 from catint_spark.categorize.decisions import acceptance_threshold
@@ -65,12 +66,12 @@ def as_sample(feed: pd.DataFrame) -> pa.RecordBatch:
 
 
 def shops(folder: Path, embedder: Embedder) -> Iterator[Shop]:
-    feed, gold = (pd.read_csv(folder / name, dtype=str, keep_default_na=False) for name in ("feed.csv", "gold.csv"))
+    feed, gold = read(folder / "feed.csv"), read(folder / "gold.csv")
     feed = feed.merge(gold, left_on=["provider", "id"], right_on=["provider", "product_id"])
     if (taxonomy := folder / "taxonomy.txt").exists():
         paths = sorted(parse_taxonomy(taxonomy.read_text("utf-8"), "taxonomy")["path"].to_pylist())
     else:
-        paths = sorted(set(pd.read_csv(folder / "master.csv", dtype=str)["category"]))
+        paths = sorted(set(read(folder / "master.csv")["category"]))
     feed, tree = feed[feed.label.isin(paths)], Tree(paths)
     branch = feed.label.str.split(" > ").str[0]
     narrow = {name: feed[branch == name][: PRODUCTS // 5] for name in branch.value_counts().index[:3]}

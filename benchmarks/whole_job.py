@@ -44,7 +44,7 @@ def write_real(catalogs: list[Path], folder: Path) -> int:
 
 
 def match_f1(folder: Path) -> float:
-    found = DeltaTable(folder / "catalog" / "entities").to_pandas(columns=[*KEY, "entity_id"])
+    found = DeltaTable(folder / "catalog" / "entities").to_pandas(columns=[*KEY, "entity_id"], engine="datafusion")
     both = found.merge(pd.read_csv(folder / "gold.csv", usecols=[*KEY, "true_entity"]), on=KEY)
     return pair_scores(both["true_entity"], both["entity_id"])[2]
 

@@ -12,6 +12,7 @@ from catint_spark.schema import KEY
 from catint_spark.settings import Settings
 
 NEIGHBOURS_EACH = 10  # about how many stored products an update reads for each changed one
+TableReader = Callable[[str], DataFrame | None]  # returns the table of that name, if there is one
 
 
 class Corrections(Protocol):
@@ -76,8 +77,8 @@ class Catalog:
     size: int
     labelled: int  # master products with a category
     providers: dict[str, int]  # live products of each provider
-    current: Callable[[str], DataFrame | None]  # a table as this run has left it so far
-    stored: Callable[[str], DataFrame | None]  # a table as the last finished run left it
+    current: TableReader  # a table as this run has left it so far
+    stored: TableReader  # a table as the last finished run left it
     run_id: int = 1
     corrections: Corrections | None = None  # None unless the stage has corrections in force
     previous_run_id: int = 0  # the last run that the stage took part in

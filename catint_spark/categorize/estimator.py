@@ -121,7 +121,7 @@ class Categorizer(Saveable):
         if self.settings.method == "auto":
             learned = with_encoder(learned, by_people, targets, classes, self.encoding, unlabelled)
         sample = sample_predictions(
-            with_matches(feed, matched()), by_people.dropna(subset=["known_category"]), learned, ids
+            with_matched_category(feed, matched()), by_people.dropna(subset=["known_category"]), learned, ids
         )
         return CategoryModel.fit(learned, sample, ids, self.settings)
 
@@ -259,7 +259,7 @@ class Categorizer(Saveable):
         return categorizer
 
 
-def with_matches(products: DataFrame, matched: DataFrame | None) -> DataFrame:
+def with_matched_category(products: DataFrame, matched: DataFrame | None) -> DataFrame:
     """Return the products with their `matched_category`, if the catalog has been matched."""
     return products if matched is None else products.join(matched, KEY, "left")
 

@@ -10,7 +10,7 @@ from pyspark.sql import functions as F
 from catint_spark.base.stage import Catalog, Changes, StageResult
 from catint_spark.categorize import corrections
 from catint_spark.categorize.doubted import doubted_categories
-from catint_spark.categorize.estimator import Categorizer, with_matches
+from catint_spark.categorize.estimator import Categorizer, with_matched_category
 from catint_spark.categorize.inputs import DECLARING_FIELDS
 from catint_spark.categorize.predictions import TARGET
 from catint_spark.categorize.variants import shared_by_variants
@@ -46,7 +46,7 @@ def check(catalog: Catalog) -> None:
 
 def fit(catalog: Catalog) -> StageResult:
     categorizer = _unfitted(catalog)
-    matched = cache(lambda: _matched_categories(catalog, categorizer))
+    matched = cache(lambda: _all_matched_categories(catalog, categorizer))
     training = corrections.training_products(catalog.products, catalog.corrections)
     training = corrections.with_branches(training, catalog.corrections)
     training = corrections.with_model_labels(training, catalog.corrections)
@@ -76,8 +76,7 @@ def update(catalog: Catalog, changes: Changes) -> StageResult:
     replaced, fresh = changes.rows_of(stored), changes.fresh.drop("entity_id", "family_id")
     is_matched = "entity_id" in changes.fresh.columns
     entities = changes.fresh.select(*KEY, "entity_id", "family_id").dropna() if is_matched else None
-    corrected = corrections.with_corrected_master(fresh, catalog.corrections)
-    matched = None if entities is None else categorizer.matched_categories(corrected, entities)
+    matched = None if entities is None else _matched_categories(catalog, categorizer, fresh, entities)
     rows = _categories(catalog, categorizer, fresh, entities, matched, replaced, changes)
     moves = union([_counts(replaced, -1), _counts(rows, 1)])
     tables = {
@@ -122,11 +121,16 @@ def _taxonomy(catalog: Catalog) -> pa.Table | None:
     return None if table is None else corrections.amended_taxonomy(collect(table), catalog.corrections)
 
 
-def _matched_categories(catalog: Catalog, categorizer: Categorizer) -> DataFrame | None:
+def _matched_categories(
+    catalog: Catalog, categorizer: Categorizer, products: DataFrame, entities: DataFrame
+) -> DataFrame:
+    return categorizer.matched_categories(corrections.with_corrected_master(products, catalog.corrections), entities)
+
+
+def _all_matched_categories(catalog: Catalog, categorizer: Categorizer) -> DataFrame | None:
     if (entities := catalog.current("entities")) is None:
         return None
-    products = corrections.with_corrected_master(catalog.products, catalog.corrections)
-    matched = materialize(categorizer.matched_categories(products, entities))
+    matched = materialize(_matched_categories(catalog, categorizer, catalog.products, entities))
     return broadcast_if_few(matched, matched.count())  # or the join would shuffle every product's features
 
 
@@ -145,7 +149,7 @@ def _categories(
     doubted = doubted_categories(products, categorizer.labels, catalog.corrections)
     products = corrections.with_corrected_master(products, catalog.corrections)
     unlabelled = categorizer.with_labels(products).where(F.col("known_category").isNull())
-    unlabelled = with_matches(corrections.with_branches(unlabelled, catalog.corrections), matched)
+    unlabelled = with_matched_category(corrections.with_branches(unlabelled, catalog.corrections), matched)
     if changes:
         categorizer.encode(unlabelled)
     if stored is not None:

@@ -106,12 +106,12 @@ def map_partitions(
     return mapped
 
 
-def is_fusable(frame: DataFrame) -> bool:
+def is_fusable(frame: object) -> bool:
     """Return whether the frame comes straight from `map_partitions`.
 
     A further map then runs in the same Python call, and the JVM need not turn the batches into rows and back.
     """
-    return frame in _maps
+    return isinstance(frame, DataFrame) and frame in _maps
 
 
 def _chained(first: BatchFunction, second: BatchFunction, batches: Iterator[pa.RecordBatch]) -> Iterable[Any]:

@@ -111,8 +111,9 @@ def _products(shop: Shop, variants: DataFrame) -> DataFrame:
     """Each product's `handle`, its `gallery`, and as `head` the cells that only its first row has."""
     names = ["provider", "parent_id", "sku", "name", "html", "brand", "options", "listing", "size"]
     names += ["category", "paths", "is_corrected", "is_live", "is_own"]
-    main_images = F.count_distinct(F.get("images", 0)) > 1
-    products = first_of_product(variants, names, images=in_order(F.col("images")), has_variant_images=main_images)
+    main_image = F.get("images", 0)
+    differ = F.min(main_image) != F.max(main_image)  # a distinct count would aggregate the wide rows twice
+    products = first_of_product(variants, names, images=in_order(F.col("images")), has_variant_images=differ)
     products = with_standard_category(shop.results, products, "shopify", shopify_names)
     products = with_standard_category(shop.results, products, "google", google_names)
     taken = all_offers(shop.results).where(is_among(shop.own)).select("parent_id")

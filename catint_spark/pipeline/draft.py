@@ -12,7 +12,7 @@ from pyspark.sql import functions as F
 
 from catint_spark.base.products import label
 from catint_spark.base.stage import Catalog
-from catint_spark.compute.frames import ONE_TASK_ROWS, coalesce_if_few, is_fusable
+from catint_spark.compute.frames import ONE_TASK_ROWS, coalesce_if_few
 from catint_spark.compute.patch import Patch
 from catint_spark.compute.platform import materialize, partitions_for, recount_cores
 from catint_spark.compute.progress import OnProgress, Progress, ignore
@@ -155,20 +155,18 @@ class Draft:
 
     def _write(self) -> dict[str, int]:
         tasks = partitions_for(self.spark, self.state.size)
-        tables = {name: self._in_files(table, tasks) for name, table in self.tables.items()}
+        tables = {name: self._in_files(t, tasks) if isinstance(t, Patch) else t for name, t in self.tables.items()}
         tables |= {name: table.limit(0) for name in self.dropped if (table := self.stored(name)) is not None}
         sizes = {name: state.products for name, state in self.state.providers.items()}
         largest = sorted(sizes, key=lambda name: -sizes[name])[:MOST_OWN_FILES]
         own_files = [name for name in largest if sizes[name] >= OWN_FILES_FROM * tasks]
         is_large = any(map(self.is_replaced, [*TRACKED, "products", "golden"]))
         is_large |= any(table.size > ONE_TASK_ROWS for table in tables.values() if isinstance(table, Patch))
-        versions = self.warehouse.write(tables, FileLayout(own_files, is_small=not is_large))
+        versions = self.warehouse.write(tables, FileLayout(own_files, not is_large, tasks))
         return {name: version for name, version in versions.items() if name not in self.dropped}
 
-    def _in_files(self, table: DataFrame | Patch, tasks: int) -> DataFrame | Patch:
-        """Return the table in about `tasks` partitions, so that it is not written as many small files."""
-        if not isinstance(table, Patch):
-            return table if is_fusable(table) else table.coalesce(tasks)
+    def _in_files(self, table: Patch, tasks: int) -> Patch:
+        """Return the patch in at most `tasks` partitions, so that it is not written as many small files."""
         files = tasks if self.warehouse.last is None or table.size > ONE_TASK_ROWS else 1
         deleted = None if table.deleted is None else table.deleted.coalesce(files)
         return replace(table, rows=table.rows.coalesce(files), deleted=deleted)

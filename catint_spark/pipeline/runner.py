@@ -1,7 +1,7 @@
 """Running the planned stages: each starts once the tables that it reads are ready."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import replace
@@ -9,7 +9,7 @@ from dataclasses import replace
 from pyspark.sql import DataFrame
 
 from catint_spark.base.featurize import featurize
-from catint_spark.base.stage import Catalog, Changes, StageResult
+from catint_spark.base.stage import Catalog, Changes, StageResult, TableReader
 from catint_spark.compute.platform import materialize
 from catint_spark.match.grouping import entity_ids
 from catint_spark.pipeline import plan
@@ -20,7 +20,6 @@ from catint_spark.pipeline.stages import STAGES, Stage
 from catint_spark.pipeline.summary import Held, StageSummary
 from catint_spark.review.active import ActiveCorrections
 
-Reader = Callable[[str], DataFrame | None]
 Writers = dict[str, Future[StageSummary]]  # for each table, the earlier stage of this run that writes it
 
 
@@ -77,9 +76,7 @@ class _Runner:
 
     def _run_after(self, writers: Writers, stage: Stage) -> StageSummary:
         draft, states, is_fit = self.draft, self.draft.state.stages, stage.name in self.reasons
-        for table in stage.reads:
-            if table in writers and not (is_fit and table in stage.reads_late):
-                writers[table].result()
+        _wait_for(writers, [table for table in stage.reads if not (is_fit and table in stage.reads_late)])
         if is_fit:
             with draft.step(stage.name):
                 catalog = self._catalog_for(stage, self.corrections)
@@ -125,16 +122,21 @@ class _Runner:
         )
 
 
-def _once_written(read: Reader, writers: Writers) -> Reader:
+def _wait_for(writers: Writers, tables: Collection[str]) -> None:
+    for table in tables:
+        if table in writers:
+            writers[table].result()
+
+
+def _once_written(read: TableReader, writers: Writers) -> TableReader:
     def wait_and_read(name: str) -> DataFrame | None:
-        if name in writers:
-            writers[name].result()
+        _wait_for(writers, [name])
         return read(name)
 
     return wait_and_read
 
 
-def _limited(read: Reader, stage: str, tables: Collection[str]) -> Reader:
+def _limited(read: TableReader, stage: str, tables: Collection[str]) -> TableReader:
     def read_declared(name: str) -> DataFrame | None:
         assert name in tables, f"{stage} does not declare that it reads {name}"
         return read(name)

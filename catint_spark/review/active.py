@@ -1,6 +1,6 @@
 """The corrections in force for each live product, after resolving conflicts and the master's later edits."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from functools import cached_property
 
 import pyarrow as pa
@@ -8,6 +8,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from catint_spark.base.products import breadcrumb, label
+from catint_spark.base.stage import TableReader
 from catint_spark.compute.frames import from_columns, union
 from catint_spark.compute.platform import materialize
 from catint_spark.review.answers import (
@@ -32,7 +33,6 @@ from catint_spark.review.store import CORRECTIONS, DECIDED, OVERRULED, answer_of
 from catint_spark.schema import KEY, PAIR_KEY, REUSED_IDS
 from catint_spark.taxonomy import path_key
 
-Tables = Callable[[str], DataFrame | None]
 # A label's reason, from the highest rank down.
 REASONS = ("given for this product", "given for its breadcrumb", "an accepted proposal", "an accepted merge")
 _TARGETS = pa.schema([("of", pa.string()), ("value", pa.string()), ("run_id", pa.int64()), ("is_move", pa.bool_())])
@@ -41,7 +41,7 @@ _TARGETS = pa.schema([("of", pa.string()), ("value", pa.string()), ("run_id", pa
 class ActiveCorrections:
     """Implements `stage.Corrections` for these products. `kinds` are the kinds that have answers."""
 
-    def __init__(self, products: DataFrame, tables: Tables, kinds: Collection[str]) -> None:
+    def __init__(self, products: DataFrame, tables: TableReader, kinds: Collection[str]) -> None:
         self.products, self.tables, self.kinds, self.spark = products, tables, set(kinds), products.sparkSession
 
     def of_kind(self, kind: str) -> DataFrame:

@@ -31,10 +31,11 @@ PROPERTIES = {
 
 
 class FileLayout(NamedTuple):
-    """What a writer of local files should know of the rows."""
+    """How a write's rows are spread over files."""
 
-    large_providers: Sequence[str] = ()  # they get files of their own
+    large_providers: Sequence[str] = ()  # in a local folder they get files of their own
     is_small: bool = True
+    tasks: int | None = None  # the most that write a whole table, so that it does not become many small files
 
 
 # A whole table, a patch of the stored one, or None for the stored one as it is.
@@ -50,25 +51,25 @@ def write_tables(
     place: Place, changes: Mapping[str, Change], stored: Mapping[str, int], layout: FileLayout
 ) -> dict[str, int]:
     """Apply each change to the table's `stored` version, whatever was committed since. Returns the new versions."""
-    changes = {name: _plain(change) for name, change in changes.items()}
-    changes |= {name: c.rows for name, c in changes.items() if isinstance(c, Patch) and name not in stored}
+    changes = {name: c.rows if isinstance(c, Patch) and name not in stored else c for name, c in changes.items()}
     versions = _write_directly(place, changes, stored, layout) if isinstance(place, LocalFolder) else {}
-    others = [name for name in changes if name not in versions]
+    others = {name: _prepared(change, layout) for name, change in changes.items() if name not in versions}
     with table_threads(place.spark) as threads:
-        written = threads.map(lambda name: _write_with_spark(place, name, changes[name], stored.get(name)), others)
+        written = threads.map(lambda name: _write_with_spark(place, name, others[name], stored.get(name)), others)
         return versions | dict(zip(others, written, strict=True))
 
 
-def _plain(change: Change) -> Change:
-    """Return the change with plain types. Spark Connect's types name a collation, which other Delta readers refuse."""
+def _prepared(change: Change, layout: FileLayout) -> Change:
+    """Return the change with plain types, and a whole table in no more partitions than the layout allows."""
     if isinstance(change, Patch):
-        return Patch(_plain_frame(change.rows), change.deleted, change.size)
-    return None if change is None else _plain_frame(change)
+        return Patch(_plain(change.rows), change.deleted, change.size)
+    if change is None:
+        return None
+    return _plain(change.coalesce(layout.tasks) if layout.tasks else change)
 
 
-def _plain_frame(frame: DataFrame) -> DataFrame:
-    if is_fusable(frame):  # its types are Arrow's, which are plain
-        return frame
+def _plain(frame: DataFrame) -> DataFrame:
+    """Return the frame with plain types. Spark Connect's types name a collation, which other Delta readers refuse."""
     return frame.selectExpr(*(f"CAST({quoted(name)} AS {kind}) AS {quoted(name)}" for name, kind in frame.dtypes))
 
 
@@ -98,7 +99,9 @@ def _write_directly(
             states[name] = newest, base
             (place.root / name / "_delta_log").mkdir(parents=True, exist_ok=True)
     bases = {name: base for name, (_, base) in states.items() if base}
-    new = {name: change for name in states if (change := changes[name]) is not None}
+    # A Python map's batches have plain types, and go to the files in the same call if nothing comes between.
+    ready = {name: changes[name] if is_fusable(changes[name]) else _prepared(changes[name], layout) for name in states}
+    new = {name: change for name, change in ready.items() if change is not None}
     writer, used = FileWriter(place.spark, place.root, f"part-{uuid.uuid4().hex[:8]}-", layout.is_small), {}
     try:
         files = writer.write(

@@ -6,7 +6,7 @@ from pyspark.sql import functions as F
 from benchmarks.generator import INPUT_COLUMNS, Shape, generate
 from catint_spark import Categorizer, Pipeline
 from catint_spark.base.products import as_products
-from catint_spark.categorize.estimator import with_matches
+from catint_spark.categorize.estimator import with_matched_category
 from catint_spark.cli import execute
 from catint_spark.compute.frames import collect, from_columns
 from catint_spark.compute.models import model_table, read_model
@@ -91,7 +91,9 @@ def test_a_match_to_a_master_product_gives_its_category(spark):
     feed = as_products(master_of(spark, [("XK-200", None)]))
     entities = spark.createDataFrame([("master", "1", "e"), ("feed", "0", "e")], [*KEY, "entity_id"])
     categorizer = Categorizer(CategorizeSettings("nb")).fit(master)
-    [row] = categorizer.transform(with_matches(feed, categorizer.matched_categories(master, entities))).collect()
+    [row] = categorizer.transform(
+        with_matched_category(feed, categorizer.matched_categories(master, entities))
+    ).collect()
     assert (row.category, row.basis) == ("Lamps", "match")
 
 

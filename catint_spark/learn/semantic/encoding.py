@@ -1,17 +1,15 @@
 """A stage's use of the encoder: which model it has, which vectors, and what it must store of them."""
 
 import warnings
-from collections.abc import Callable
 
 from pyspark.sql import DataFrame, SparkSession
 
+from catint_spark.base.stage import TableReader
 from catint_spark.compute.models import model_table, read_model
 from catint_spark.learn.learner import spread
 from catint_spark.learn.semantic.embeddings import Embedder, Embeddings
 from catint_spark.learn.semantic.encoder import Encoder, Unavailable
 from catint_spark.settings.encoder import NO_MODEL, EncoderSettings
-
-Tables = Callable[[str], DataFrame | None]
 
 
 def encoder_tables(stage: str) -> tuple[str, str]:
@@ -19,7 +17,7 @@ def encoder_tables(stage: str) -> tuple[str, str]:
     return f"{stage}_encoder", f"{stage}_vectors"
 
 
-def stored_embeddings(stage: str, tables: Tables) -> Embeddings | None:
+def stored_embeddings(stage: str, tables: TableReader) -> Embeddings | None:
     table = tables(encoder_tables(stage)[1])
     return None if table is None else Embeddings.from_arrays(read_model(table), "vectors")
 
@@ -28,7 +26,7 @@ class Encoding:
     """A stage's sentence encoder and cached vectors. Nothing is read or downloaded until an embedder is asked for."""
 
     def __init__(
-        self, settings: EncoderSettings | None = None, stage: str = "text", stored: Tables | None = None
+        self, settings: EncoderSettings | None = None, stage: str = "text", stored: TableReader | None = None
     ) -> None:
         self.settings, self.stage, self.stored = settings or EncoderSettings(), stage, stored
         self.embedder: Embedder | None = None
