@@ -107,11 +107,11 @@ def map_partitions(
 
 
 def is_fusable(frame: object) -> bool:
-    """Return whether the frame comes straight from `map_partitions`.
+    """Return whether the frame comes straight from `map_partitions`, and nobody has cached it.
 
     A further map then runs in the same Python call, and the JVM need not turn the batches into rows and back.
     """
-    return isinstance(frame, DataFrame) and frame in _maps
+    return isinstance(frame, DataFrame) and frame in _maps and not frame.is_cached
 
 
 def _chained(first: BatchFunction, second: BatchFunction, batches: Iterator[pa.RecordBatch]) -> Iterable[Any]:

@@ -35,7 +35,7 @@ class FileLayout(NamedTuple):
 
     large_providers: Sequence[str] = ()  # in a local folder they get files of their own
     is_small: bool = True
-    tasks: int | None = None  # the most that write a whole table, so that it does not become many small files
+    tasks: int | None = None  # a whole table that Spark has shuffled is coalesced to so many, to avoid small files
 
 
 # A whole table, a patch of the stored one, or None for the stored one as it is.

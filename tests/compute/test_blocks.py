@@ -45,3 +45,16 @@ def test_two_maps_in_a_row_are_one_python_call(spark, capsys):
     assert capsys.readouterr().out.count("MapInArrow") == 1
     assert sorted(row.id for row in shifted.collect()) == [1, 3, 5, 7, 9]
     assert sorted(row.id for row in doubled.collect()) == [0, 2, 4, 6, 8]
+
+
+def test_a_map_reads_the_cache_of_the_map_before_it(spark):
+    schema = pa.schema([("id", pa.int64())])
+    drawn = map_batches(
+        spark.range(5), lambda batch: {"id": np.random.default_rng().integers(2**60, size=len(batch))}, schema
+    )
+    rows = drawn.cache().collect()
+
+    copied = map_batches(drawn, lambda batch: batch, schema).collect()
+
+    drawn.unpersist()
+    assert copied == rows
