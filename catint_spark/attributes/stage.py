@@ -31,8 +31,14 @@ def _learner(settings: Settings) -> AttributeLearner:
 
 def _learner_of(catalog: Catalog) -> AttributeLearner:
     """Return a learner that takes the encoder and its vectors from the warehouse."""
+
+    def tables(name: str) -> DataFrame | None:
+        if (table := catalog.stored(name)) is None and name == "attributes_vectors":
+            return catalog.current("categorize_vectors")  # both stages encode much the same products
+        return table
+
     learner = _learner(catalog.settings)
-    learner.encoding = Encoding(catalog.settings.encoder, "attributes", catalog.stored)
+    learner.encoding = Encoding(catalog.settings.encoder, "attributes", tables)
     return learner
 
 

@@ -82,7 +82,7 @@ STAGES = [
     Stage(
         "attributes",
         attributes,
-        reads=("categories",),
+        reads=("categories", "categorize_vectors"),
         writes=(
             "attributes",
             "attribute_words",

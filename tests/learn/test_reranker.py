@@ -65,7 +65,10 @@ def test_meaning_places_what_words_cannot_also_on_a_night_without_the_network(sp
         assert shop.by_id("categories", "category") == {noun: truth[noun] for noun in nouns}
         assert shop.by_id("attributes", "value") == {noun: truth[noun].split(" > ")[1] for noun in nouns}
 
+    encoded, encode = [], Encoder.encode
+    monkeypatch.setattr(Encoder, "encode", lambda encoder, texts: encoded.extend(texts) or encode(encoder, texts))
     first = shop.night({"master": master, "acme": feed[1:]}, "categorize,attributes").stages
+    assert encoded.count("apple") == 1  # for both stages
     assert_placed(unseen[1:])
     assert set(shop.by_id("categories", "basis").values()) == {"meaning"}
     assert first["attributes"].facts["aisle"]["uses_encoder"]

@@ -144,10 +144,13 @@ def _highest(scores: np.ndarray, allowed: np.ndarray, count: int) -> np.ndarray:
     return rows if len(rows) <= count else np.sort(rows[np.argpartition(-scores[rows], count)[:count]])
 
 
-def fit_margins(examples: Examples, targets: np.ndarray, classes: np.ndarray) -> Margins:
-    """Train these classes. `targets` names the column of `examples.labels` for every class of the model."""
+def fit_margins(examples: Examples, targets: np.ndarray, classes: np.ndarray, with_leave_out: bool = True) -> Margins:
+    """Train these classes. `targets` names the column of `examples.labels` for every class of the model.
+
+    `Margins.leave_out` takes a third of the time, and is left empty if it is not wanted.
+    """
     chunks = np.array_split(classes, -(-len(classes) // CLASSES_AT_ONCE))
-    return Margins.stack([_fit_chunk(examples, targets, chunk) for chunk in chunks])
+    return Margins.stack([_fit_chunk(examples, targets, chunk, with_leave_out) for chunk in chunks])
 
 
 def name_margins(examples: Examples, width: int, classes: np.ndarray) -> Margins:
@@ -162,7 +165,7 @@ def name_margins(examples: Examples, width: int, classes: np.ndarray) -> Margins
     )
 
 
-def _fit_chunk(examples: Examples, targets: np.ndarray, classes: np.ndarray) -> Margins:
+def _fit_chunk(examples: Examples, targets: np.ndarray, classes: np.ndarray, with_leave_out: bool) -> Margins:
     """Return these classes' margins.
 
     A first round trains against the products nearest to each class's centre, a second against those it then
@@ -191,8 +194,8 @@ def _fit_chunk(examples: Examples, targets: np.ndarray, classes: np.ndarray) -> 
         problem = Problem.of(examples, positives[place], np.union1d(negatives[place], mistaken))
         solution = solve(problem)
         weights = _row(_pruned(solution.weights, MAX_WEIGHTS // len(targets)), problem.features, width)
-        changes = _row(leave_out(problem, solution), problem.rows, count)
-        fitted.append(Margins(weights, np.array([solution.bias], np.float32), changes))
+        changes = leave_out(problem, solution) if with_leave_out else np.zeros(len(problem.rows), np.float32)
+        fitted.append(Margins(weights, np.array([solution.bias], np.float32), _row(changes, problem.rows, count)))
     return Margins.stack(fitted)
 
 

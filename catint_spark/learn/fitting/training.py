@@ -80,12 +80,14 @@ class Training:
 
     def _auto(self) -> tuple[Scorer, list[ValidationResult]]:
         training_set, workers = self.training_set, self.workers
+        labelled, unlabelled = len(training_set.labelled_rows), len(training_set.unlabelled_rows)
+        tries_em = 0 < labelled <= min(unlabelled, FEW_LABELS - training_set.label_space.width)
         margins = training_set.margins(
-            lambda fit, rows: workers.map(fit, np.array_split(rows, min(len(rows), 4 * workers.count)))
+            lambda fit, rows: workers.map(fit, np.array_split(rows, min(len(rows), 4 * workers.count))),
+            with_leave_out=not tries_em,
         )
-        scorer, labelled = training_set.supervised(self.counts, margins), len(training_set.labelled_rows)
-        unlabelled = len(training_set.unlabelled_rows)
-        if not 0 < labelled <= min(unlabelled, FEW_LABELS - training_set.label_space.width):
+        scorer = training_set.supervised(self.counts, margins)
+        if not tries_em:
             return scorer, self._leave_one_out(scorer, csr_array(margins.leave_out.T))
         validations = self._try_options()
         weights = np.array([validation.option.unlabelled_weight for validation in validations])

@@ -73,7 +73,9 @@ class TrainingSample:
         groups = np.where(examples.labels == NO_LABEL, NO_LABEL, self.groups[examples.labels])
         return examples._replace(labels=np.hstack([examples.labels, groups]), words=csr_array((len(groups), 1)))
 
-    def margins(self, spread: Callable[[Callable[[np.ndarray], Margins], np.ndarray], list[Margins]]) -> Margins:
+    def margins(
+        self, spread: Callable[[Callable[[np.ndarray], Margins], np.ndarray], list[Margins]], with_leave_out: bool
+    ) -> Margins:
         """Return the margins of every class and group.
 
         `spread` applies a function to those that need training, in parts of its choice.
@@ -82,7 +84,8 @@ class TrainingSample:
         is_trained = np.isin(np.arange(len(targets)), examples.labels[: len(self.labelled_rows)])
         is_trained |= np.count_nonzero(~is_trained) <= FEW_NAMES
         trained, named = np.flatnonzero(is_trained), np.flatnonzero(~is_trained)
-        parts = spread(partial(fit_margins, examples, targets), trained) if len(trained) else []
+        fit = partial(fit_margins, examples, targets, with_leave_out=with_leave_out)
+        parts = spread(fit, trained) if len(trained) else []
         if not len(named):
             return Margins.stack(parts)
         order = np.argsort(np.append(trained, named))
@@ -140,7 +143,7 @@ class TrainingSample:
     def _scorers(self, method: str, options: list[Option]) -> Iterator[Scorer]:
         labelled, targets = self.counts(self.sample), len(self.label_space.classes)
         if method == "auto":
-            scorer = self.supervised(labelled, self.margins(lambda fit, classes: [fit(classes)]))
+            scorer = self.supervised(labelled, self.margins(lambda fit, classes: [fit(classes)], with_leave_out=False))
             yield from (self.guided(scorer, labelled, np.full(targets, weight)) for weight, _ in options)
             return
         for option in options:
