@@ -57,9 +57,10 @@ def share(catint: Catint, scratch: Path, shape: Shape) -> None:
 
 
 def _vectors(warehouse: Path) -> int:
-    """Return how many vectors the stages have stored."""
+    """Return how many different texts have a stored vector. The stages share theirs."""
     tables = (DeltaTable(path).to_pandas(engine="datafusion") for path in warehouse.glob("*_vectors"))
-    return sum(len(np.load(io.BytesIO(table.data[table.name == "vectors.hashes"].item()))) for table in tables)
+    hashes = [np.load(io.BytesIO(table.data[table.name == "vectors.hashes"].item())) for table in tables]
+    return len(np.unique(np.concatenate(hashes))) if hashes else 0
 
 
 def main() -> None:
