@@ -1,10 +1,20 @@
 """What a release stored opens in every later one. An archive is never made again."""
 
 import shutil
+from datetime import timedelta
 from pathlib import Path
 
+import pytest
+
 from catint_spark import Pipeline
+from catint_spark.pipeline import draft
 from tests.shop import Shop, rows_of, write_csv
+
+
+@pytest.fixture(autouse=True)
+def no_weekly_tidying(monkeypatch):
+    """The archives age, so the date would decide whether a run also vacuums every table, which takes minutes."""
+    monkeypatch.setattr(draft, "TIDY_EVERY", timedelta.max)
 
 
 def test_a_warehouse_of_format_1_opens_whole_and_its_models_answer(spark, tmp_path):
@@ -29,7 +39,10 @@ def test_a_warehouse_of_format_1_opens_whole_and_its_models_answer(spark, tmp_pa
     assert [each.run_id for each in pipeline.history()] == [2, 1]
 
 
-def test_a_warehouse_of_format_1_keeps_its_history_ids_and_corrections(spark, tmp_path):
+@pytest.mark.parametrize("is_tidied", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_a_warehouse_of_format_1_keeps_its_history_ids_and_corrections(spark, tmp_path, monkeypatch, is_tidied):
+    if is_tidied:
+        monkeypatch.setattr(draft, "TIDY_EVERY", timedelta(0))
     shutil.unpack_archive(Path(__file__).with_name("format-1-corrected.tar.xz"), tmp_path)
     shop = Shop(spark, tmp_path)
     entities, changes = shop.by_id("entities", "entity_id"), shop.rows("changes")
