@@ -7,6 +7,7 @@ from threading import Event, Thread
 
 from tqdm import tqdm
 
+from catint_spark.cli.options import remark
 from catint_spark.compute.progress import OnProgress, Progress
 
 _FORMAT = "{desc:<12} {bar} {n_fmt} of {total_fmt} [{elapsed}]"
@@ -40,6 +41,6 @@ def progress_bar() -> Iterator[OnProgress]:
 
 def _log(progress: Progress) -> None:
     if progress.total <= _LOG_LINES:
-        print(progress, file=sys.stderr, flush=True)
+        remark(str(progress))
     elif progress.done % -(-progress.total // _LOG_LINES) == 0:
-        print(f"{progress} {progress.done:,} of {progress.total:,}", file=sys.stderr, flush=True)
+        remark(f"{progress} {progress.done:,} of {progress.total:,}")

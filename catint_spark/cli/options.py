@@ -32,7 +32,8 @@ def settings_from(options: argparse.Namespace) -> Settings:
 
 
 def remark(line: str) -> None:
-    print(line, file=sys.stderr, flush=True)
+    # One write, so that the lines of stages that run side by side stay apart.
+    print(f"{line}\n", end="", file=sys.stderr, flush=True)
 
 
 def is_small_job(feeds: Iterable[str] = (), warehouse: str | None = None) -> bool:

@@ -1,5 +1,7 @@
 import io
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 from catint_spark.cli.bar import progress_bar
 from catint_spark.compute.progress import Progress
@@ -8,6 +10,15 @@ from catint_spark.compute.progress import Progress
 class Terminal(io.StringIO):
     def isatty(self):
         return True
+
+
+class SlowLog(io.StringIO):
+    """Lets another thread in after each write, as an unbuffered stream does."""
+
+    def write(self, text):
+        written = super().write(text)
+        time.sleep(0.05)
+        return written
 
 
 def test_a_terminal_gets_one_line_that_is_redrawn_and_then_cleared(monkeypatch):
@@ -32,3 +43,12 @@ def test_a_log_gets_a_line_for_each_of_few_steps_and_twenty_for_many(capsys):
     lines = capsys.readouterr().err.splitlines()
     assert lines[:2] == ["match ...", "asking ... 50 of 1,000"]
     assert len(lines) == 21
+
+
+def test_steps_that_begin_together_get_a_line_each(monkeypatch):
+    monkeypatch.setattr(sys, "stderr", log := SlowLog())
+
+    with progress_bar() as progress, ThreadPoolExecutor(3) as threads:
+        list(threads.map(progress, [Progress(step, 5, 8) for step in ("attributes", "evolve", "golden")]))
+
+    assert sorted(log.getvalue().splitlines()) == ["attributes ...", "evolve ...", "golden ..."]
