@@ -11,10 +11,10 @@ from catint_spark.pipeline import draft
 from tests.shop import Shop, rows_of, write_csv
 
 
-@pytest.fixture(autouse=True)
-def no_weekly_tidying(monkeypatch):
+@pytest.fixture(autouse=True, params=["untidied", pytest.param("tidied", marks=pytest.mark.slow)])
+def weekly_tidying(request, monkeypatch):
     """The archives age, so the date would decide whether a run also vacuums every table, which takes minutes."""
-    monkeypatch.setattr(draft, "TIDY_EVERY", timedelta.max)
+    monkeypatch.setattr(draft, "TIDY_EVERY", timedelta(0) if request.param == "tidied" else timedelta.max)
 
 
 def test_a_warehouse_of_format_1_opens_whole_and_its_models_answer(spark, tmp_path):
@@ -39,10 +39,7 @@ def test_a_warehouse_of_format_1_opens_whole_and_its_models_answer(spark, tmp_pa
     assert [each.run_id for each in pipeline.history()] == [2, 1]
 
 
-@pytest.mark.parametrize("is_tidied", [False, pytest.param(True, marks=pytest.mark.slow)])
-def test_a_warehouse_of_format_1_keeps_its_history_ids_and_corrections(spark, tmp_path, monkeypatch, is_tidied):
-    if is_tidied:
-        monkeypatch.setattr(draft, "TIDY_EVERY", timedelta(0))
+def test_a_warehouse_of_format_1_keeps_its_history_ids_and_corrections(spark, tmp_path):
     shutil.unpack_archive(Path(__file__).with_name("format-1-corrected.tar.xz"), tmp_path)
     shop = Shop(spark, tmp_path)
     entities, changes = shop.by_id("entities", "entity_id"), shop.rows("changes")
