@@ -97,6 +97,7 @@ def test_a_match_to_a_master_product_gives_its_category(spark):
     assert (row.category, row.basis) == ("Lamps", "match")
 
 
+@pytest.mark.slow
 def test_nights_with_a_new_taxonomy(spark, tmp_path, capsys):
     def write(name, *lines):
         (tmp_path / name).write_text("\n".join(lines))

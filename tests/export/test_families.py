@@ -75,6 +75,7 @@ def test_a_merchant_item_names_options_that_google_has_no_attribute_for(coats, w
     assert options == [("Colour", "Red, dark"), ("Lining", "Yes")]
 
 
+@pytest.mark.slow
 def test_woocommerce_gets_no_bar_within_an_option(coats, written):
     cells = written(coats, "woocommerce").by("SKU")
     assert [cells[sku]["Attribute 1 value(s)"] for sku in ("coat", "C3")] == [
@@ -103,6 +104,7 @@ def test_a_family_is_one_shopify_product_and_what_shopify_cannot_hold_is_named(s
     assert len(variants) == 7 and "3.33" not in export.path.read_text()
 
 
+@pytest.mark.slow
 def test_woocommerce_holds_four_options(shop, written):
     export = written(shop, "woocommerce")
     assert export.cells("SKU", Parent="D") == [("sofa1",), ("sofa2",)] and export.by("SKU")["D"]["Attribute 4 name"]

@@ -48,6 +48,7 @@ def test_a_products_own_label_does_not_move_its_held_out_signals():
     assert not np.allclose(one.signals[1], other.signals[1], atol=1e-4)
 
 
+@pytest.mark.slow
 def test_meaning_places_what_words_cannot_also_on_a_night_without_the_network(spark, tmp_path, monkeypatch):
     shop = Shop(spark, tmp_path)
     overrides = {"encoder.model": DEFAULT_MODEL, "attributes.columns": "aisle"}

@@ -83,6 +83,7 @@ def test_nights_of_changes_end_where_a_fresh_load_would(spark, offers, catalog):
     assert not tables["matches"].where("left_id like '%9' or right_id like '%9'").count()
 
 
+@pytest.mark.slow
 def test_a_placeholder_barcode_is_counted_exactly_at_night_and_remembered(spark):
     def products(rows):
         return materialize(

@@ -92,6 +92,7 @@ def test_a_folder_at_a_uri_may_hold_any_file_names(shop, tmp_path):
     assert shop.pipeline.run(feeds={"cord": (tmp_path / "cord").as_uri()}, stages=[]).changes == {"added": 2}
 
 
+@pytest.mark.slow
 def test_only_what_a_model_reads_makes_an_edit(spark, tmp_path):
     def feeds(night):
         cells = dict.fromkeys(["scraped_at", "rating", "reviews", "shipping", "lagerbestand", "views"], night)
@@ -107,6 +108,7 @@ def test_only_what_a_model_reads_makes_an_edit(spark, tmp_path):
     assert summary.stages["match"].action == "updated"
 
 
+@pytest.mark.slow
 def test_a_feed_is_parsed_again_only_if_it_would_read_differently(shop, monkeypatch):
     def is_parsed(rows, **overrides):
         shop.pipeline.overrides = overrides
@@ -158,6 +160,7 @@ def test_a_list_of_changes_does_not_use_up_a_new_setting(shop):
     assert "settings for reading acme" in note
 
 
+@pytest.mark.slow
 def test_tables_go_with_the_last_of_their_products_and_ids_come_back(spark, tmp_path):
     shop = Shop(spark, tmp_path)
     shop.night({"acme": offers(3)}, "match")

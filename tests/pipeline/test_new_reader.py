@@ -1,5 +1,7 @@
 """The first night after a release that reads the same feeds differently."""
 
+import pytest
+
 from catint_spark.pipeline import intake
 from tests.shop import Shop
 
@@ -26,6 +28,7 @@ def test_products_keep_their_ids_although_a_new_reader_finds_other_titles_and_co
     assert shop.by_id("products", "title", "mixed") == mixed
 
 
+@pytest.mark.slow
 def test_a_list_of_changes_does_not_give_its_provider_an_id_column(spark, tmp_path):
     shop = Shop(spark, tmp_path)
     shop.night({"acme": [{"title": "Atlas", "price": "5"}]})

@@ -2,6 +2,8 @@
 
 import csv
 
+import pytest
+
 from catint_spark.match.golden.records import golden_records
 from catint_spark.schema import KEY
 from catint_spark.settings.match import MatchSettings
@@ -87,6 +89,7 @@ def test_a_stage_that_was_left_out_catches_up_and_keeps_its_ids(demo, demo_copy,
     assert sum(now[key] != entities[key] for key in entities) <= 0.01 * len(entities)
 
 
+@pytest.mark.slow
 def test_an_edit_merges_and_a_product_that_comes_back_has_its_id(spark, tmp_path):
     shop, others = Shop(spark, tmp_path), offers(30)
     lamp, fan = {"id": "lamp", "title": "Lumo desk lamp LX-200"}, {"id": "fan", "title": "Breeza tower fan TF-9000"}

@@ -2,6 +2,7 @@
 
 from decimal import Decimal
 
+import pytest
 from openpyxl import load_workbook
 
 from catint_spark.export.exports import export_review
@@ -28,6 +29,7 @@ def golden_price(shop, product_id):
     return record["price"]
 
 
+@pytest.mark.slow
 def test_a_jump_waits_until_that_very_price_is_confirmed_or_mended(spark, tmp_path):
     shop, usual = Shop(spark, tmp_path), Decimal("14.90")
     shop.night(feed(p11=None), "match")

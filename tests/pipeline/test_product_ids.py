@@ -1,5 +1,7 @@
 """A stored product keeps its id, and an id that names another product inherits nothing."""
 
+import pytest
+
 from tests.shop import Shop, offers, versions, write_csv
 
 WASHER, BISCUITS = {"id": "7", "title": "Washing Machine"}, {"id": "7", "title": "Dog Biscuits"}
@@ -42,6 +44,7 @@ def test_rows_without_ids_keep_theirs_when_their_prices_cross_or_a_code_is_added
     assert summary.changes == {"edited": 1, "offer": 2}
 
 
+@pytest.mark.slow
 def test_a_reused_id_inherits_neither_entity_nor_corrections(spark, tmp_path):
     shop, others, stages = Shop(spark, tmp_path), offers(30), "match,attributes"
     answers = [

@@ -1,9 +1,12 @@
 from threading import Event
 
+import pytest
+
 from catint_spark import Pipeline
 from tests.shop import rows_of
 
 
+@pytest.mark.slow
 def test_categorize_starts_before_matching_and_still_uses_its_matches(spark, demo, demo_pipeline, tmp_path):
     has_started = Event()
 

@@ -1,5 +1,7 @@
 """Accepting a proposal moves its sure members, and asks about the others."""
 
+import pytest
+
 from catint_spark.evolve.proposals import with_sure
 from catint_spark.review.questions import questions
 from catint_spark.warehouse import Warehouse
@@ -10,6 +12,7 @@ from tests.shop import Shop, rows_of, write_csv
 APPLIANCES, KETTLES = "Home > Appliances", "Home > Appliances > Kettle"
 
 
+@pytest.mark.slow
 def test_a_member_that_may_not_belong_waits_for_an_answer(spark, tmp_path):
     shelves = {APPLIANCES: [*titles("kettle", 20), *titles("toaster", 20)], "Home > Lamps": titles("lamp", 20)}
     master = [

@@ -74,6 +74,7 @@ def test_a_models_answer_never_stands_in_a_persons_place():
     assert parse_answers([(2, row | {"attribute": "fit", "labelled_by_model": "small"})])[1]
 
 
+@pytest.mark.slow
 def test_asking_resumes_and_the_answers_are_weighed(demo_copy, tmp_path, capsys):
     path, seen = tmp_path / "answers.csv", []
 

@@ -1,3 +1,5 @@
+import pytest
+
 from catint_spark.review.breadcrumb_questions import breadcrumb_questions
 from catint_spark.review.questions import questions
 from catint_spark.warehouse import Warehouse
@@ -27,6 +29,7 @@ def test_a_leaf_is_suggested_only_when_nearly_all_agree(spark):
     assert {each.breadcrumb: each.suggestion for each in asked} == {"Oral Care": ORAL, "Paste": SHELVES["toothpaste"]}
 
 
+@pytest.mark.slow
 def test_inside_a_named_branch_the_model_chooses(spark, tmp_path):
     def offer(name, title, crumb="Dental"):
         return {"id": name, "title": title, "category": crumb}

@@ -150,6 +150,7 @@ def test_a_workbooks_answers_reach_every_stage_and_outlive_a_rollback(demo_copy,
     check()
 
 
+@pytest.mark.slow
 def test_a_night_under_pair_corrections_moves_only_the_products_that_it_concerns(spark, tmp_path):
     shop, feeds = Shop(spark, tmp_path), {"acme": offers(30), "bolt": offers(30)}
     names = ("provider", "product_id", "other_provider", "other_id", "same")
@@ -169,6 +170,7 @@ def test_a_night_under_pair_corrections_moves_only_the_products_that_it_concerns
     assert {row["entity_id"]: row["offer_count"] for row in shop.rows("golden")} == Counter(after.values())
 
 
+@pytest.mark.slow
 def test_not_the_same_takes_back_the_category_that_the_match_gave(spark, tmp_path):
     shop, code = Shop(spark, tmp_path), "4006381333931"
     master = goods("kettle", category=KETTLES) + goods("toaster", category=TOASTERS)

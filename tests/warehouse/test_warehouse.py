@@ -79,6 +79,7 @@ def test_a_lease_is_refused_while_it_is_renewed_and_taken_over_when_silent(spark
         dead.confirm()
 
 
+@pytest.mark.slow
 def test_tidying_joins_files_and_keeps_earlier_runs(spark, tmp_path, monkeypatch):
     shop = Shop(spark, tmp_path)
     shop.night({"acme": offers(2)})

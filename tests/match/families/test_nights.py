@@ -1,5 +1,7 @@
 """One warehouse through a first run, a night and people's answers."""
 
+import pytest
+
 from tests.shop import Shop, offers, write_csv
 
 STAGES = ["match", "categorize"]
@@ -9,6 +11,7 @@ def product(product_id, title, **cells):
     return {"id": product_id, "title": title, "brand": "Harbour", "price": "20"} | cells
 
 
+@pytest.mark.slow
 def test_families_keep_their_ids_and_share_a_category(spark, tmp_path):
     shop = Shop(spark, tmp_path)
     master = [
